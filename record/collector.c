@@ -1,0 +1,221 @@
+#include "record/collector.h"
+
+#include <sys/param.h>
+
+#include "common/clock.h"
+#include "record/stacks/location.h"
+
+#define MAPS_REREAD_INTERVAL_NS NS_PER_S
+
+struct collector *collector_create(struct queue *queue, const struct module_origin *origin)
+{
+	struct collector *collector = memory_new(struct collector);
+
+	collector->outbox = (struct outbox){ .queue = queue, .lane = QUEUE_SAMPLES };
+	collector->modules =
+		(struct module_set){ .outbox = &collector->outbox, .origin = origin, .pass = 1 };
+	collector->tasks = (struct task_table){ .outbox = &collector->outbox,
+						.modules = &collector->modules,
+						.is_live = !origin };
+	if (!origin) {
+		collector->arch = arch_native();
+		address_space_insert(
+			&collector->kernel, &collector->modules,
+			(struct mapping){ .end = UINT64_MAX,
+					  .module = module_create(MODULE_KERNEL, "[kernel]", 0) });
+	}
+	return collector;
+}
+
+void collector_destroy(struct collector *collector)
+{
+	if (!collector)
+		return;
+	tasks_deinit(&collector->tasks);
+	address_space_clear(&collector->kernel, &collector->modules);
+	module_set_deinit(&collector->modules);
+	outbox_deinit(&collector->outbox);
+	vector_for_each (stack, &collector->previous)
+		vector_deinit(stack);
+	vector_deinit(&collector->previous);
+	vector_deinit(&collector->locations);
+	free(collector);
+}
+
+void collector_add_gap(struct collector *collector, enum trace_gap_kind kind, uint64_t time_ns,
+		       uint64_t count)
+{
+	collector->gap_counts[kind] += count;
+	outbox_gap(&collector->outbox, kind, time_ns, count);
+	if (count && kind == TRACE_GAP_LOST_RECORDS)
+		collector->tasks.maps_lost_ns = clock_now_ns();
+}
+
+static void add_address(struct collector *collector, const struct address_space *space,
+			uint64_t address, bool is_return)
+{
+	if (space != &collector->kernel && collector->arch)
+		address &= collector->arch->code_address_mask;
+
+	const struct mapping *mapping =
+		space ? address_space_use(space, &collector->modules, address - is_return) : NULL;
+
+	vector_push(&collector->locations,
+		    mapping ? location_of(mapping->module->slot, address - mapping->bias, is_return)
+			    : LOCATION_UNKNOWN);
+}
+
+/* Adds the chain that the kernel made: its kernel part, and its user part if that is wanted. */
+static void add_chain(struct collector *collector, const struct perf_sample *sample,
+		      const struct address_space *user, bool wants_user)
+{
+	const struct address_space *space = sample->is_in_kernel ? &collector->kernel : user;
+	bool is_user = !sample->is_in_kernel;
+	bool is_return = false;
+
+	for (struct cursor chain = sample->chain; cursor_left(&chain);) {
+		uint64_t address = cursor_u64(&chain);
+
+		if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+			is_user = address == (uint64_t)PERF_CONTEXT_USER;
+			space = address == (uint64_t)PERF_CONTEXT_KERNEL ? &collector->kernel
+				: is_user                                ? user
+									 : NULL;
+			is_return = false;
+		} else if (address && (wants_user || !is_user)) {
+			add_address(collector, space, address, is_return);
+			is_return = !collector->chains_are_exact;
+		}
+	}
+}
+
+static void read_registers(const struct arch *arch, const struct perf_sample *sample,
+			   struct registers *registers, bool *has_pc)
+{
+	struct cursor values = sample->registers;
+
+	for (uint64_t mask = sample->register_mask; mask; mask &= mask - 1) {
+		int bit = __builtin_ctzll(mask);
+		uint64_t value = cursor_u64(&values);
+
+		if (!(arch->perf_register_mask >> bit & 1))
+			continue;
+		if (bit == arch->pc_perf_bit) {
+			registers->pc = value;
+			*has_pc = true;
+		}
+		if (arch->column_of_perf_bit[bit] >= 0)
+			registers_set(registers, (unsigned int)arch->column_of_perf_bit[bit],
+				      value);
+	}
+}
+
+static enum stack_end add_unwound_frames(struct collector *collector,
+					 const struct address_space *space,
+					 const struct perf_sample *sample)
+{
+	const struct arch *arch = collector->arch;
+	struct unwind_request request = { .space = space, .modules = &collector->modules };
+	size_t kernel_depth = collector->locations.count;
+	bool has_pc = false;
+
+	/* A kernel thread, or a task that has given up its memory to exit. */
+	if (!space || sample->abi == PERF_SAMPLE_REGS_ABI_NONE)
+		return sample->is_in_kernel ? STACK_END_ROOT : STACK_END_TRUNCATED;
+	if (arch && arch->word_size == sizeof(uint64_t) && sample->abi == PERF_SAMPLE_REGS_ABI_32)
+		arch = arch->compat;
+	if (arch)
+		read_registers(arch, sample, &request.registers, &has_pc);
+	if (!has_pc || !registers_have(&request.registers, arch->sp_column))
+		return STACK_END_UNSUPPORTED_ABI;
+
+	request.arch = arch;
+	request.stack =
+		(struct stack_copy){ request.registers.value[arch->sp_column], sample->stack.next,
+				     cursor_left(&sample->stack), arch->word_size };
+	if (collector->observe)
+		collector->observe(collector->observer, &request);
+
+	enum stack_end end = unwind_stack(&request, &collector->locations);
+
+	/* In exec, the registers are still those of a program whose memory is gone. */
+	if (sample->is_in_kernel && !request.stack.size &&
+	    collector->locations.count == kernel_depth)
+		return STACK_END_ROOT;
+	return end;
+}
+
+static enum stack_end add_frames(struct collector *collector, const struct process *process,
+				 const struct perf_sample *sample)
+{
+	const struct address_space *space = process ? &process->space : NULL;
+	enum stack_end end = sample->has_chain ? STACK_END_FRAME_POINTERS : STACK_END_NO_STACK;
+
+	collector->locations.count = 0;
+	add_chain(collector, sample, space, !sample->has_stack);
+	if (sample->is_in_kernel && !collector->locations.count && sample->ip)
+		add_address(collector, &collector->kernel, sample->ip, false);
+	if (sample->has_stack)
+		end = add_unwound_frames(collector, space, sample);
+	if (!collector->locations.count && sample->ip)
+		add_address(collector, space, sample->ip, false);
+	collector->locations.count = MIN(collector->locations.count, TRACE_MAX_DEPTH);
+	return end;
+}
+
+/* Only the frames that differ from the CPU's previous stack are sent. */
+static void send_sample(struct collector *collector, struct sample_message sample)
+{
+	size_t lane = (size_t)(sample.cpu - TRACE_CPU_UNKNOWN);
+
+	vector_extend(&collector->previous, lane + 1);
+
+	u64_vector now = collector->locations;
+	u64_vector before = collector->previous.items[lane];
+	size_t limit = MIN(now.count, before.count);
+
+	while (sample.kept < limit && now.items[now.count - 1 - sample.kept] ==
+					      before.items[before.count - 1 - sample.kept])
+		sample.kept++;
+	sample.added = (uint32_t)now.count - sample.kept;
+
+	struct sample_message *message = outbox_sample(&collector->outbox, sample.added);
+
+	*message = sample;
+	if (sample.added)
+		memcpy(message->locations, now.items, sample.added * sizeof(uint64_t));
+	collector->previous.items[lane] = now;
+	collector->locations = before;
+}
+
+void collector_add_sample(struct collector *collector, struct task *task,
+			  const struct perf_sample *sample, uint8_t event, uint64_t weight)
+{
+	struct task_table *tasks = &collector->tasks;
+	struct process *process = task->process;
+
+	if (!outbox_has_room_for(&collector->outbox, TRACE_GAP_LOST_SAMPLES))
+		return;
+	if (tasks->is_live && process &&
+	    (!process->maps_read_ns || process->maps_read_ns < tasks->maps_lost_ns))
+		tasks_read_maps(tasks, process);
+
+	enum stack_end end = add_frames(collector, process, sample);
+
+	/* Not every mapping has a record: mremap makes none, and nor does lperf. */
+	if (end == STACK_END_UNMAPPED && tasks->is_live && process &&
+	    sample->time_ns > process->maps_read_ns + MAPS_REREAD_INTERVAL_NS) {
+		tasks_read_maps(tasks, process);
+		end = add_frames(collector, process, sample);
+	}
+	send_sample(collector, (struct sample_message){
+				       .time_ns = sample->time_ns,
+				       .weight = weight,
+				       .thread_slot = tasks_announce(tasks, task),
+				       .cpu = (int16_t)sample->cpu,
+				       .event = event,
+				       .end = (uint8_t)end,
+			       });
+	cpu_activity_mark(&collector->activity, sample->cpu);
+	collector->sample_count++;
+}

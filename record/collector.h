@@ -1,0 +1,36 @@
+/* The drain thread's state. Sources feed it, and it turns each sample into a stack and a message.
+ */
+#pragma once
+
+#include "record/cpu_activity.h"
+#include "record/sources/perf_record.h"
+#include "record/stacks/unwind.h"
+#include "record/tasks.h"
+
+struct collector {
+	struct outbox outbox;
+	struct module_set modules;
+	struct task_table tasks;
+	struct address_space kernel;
+	struct cpu_activity activity;
+	const struct arch *arch; /* NULL if we have no table for the machine */
+	bool chains_are_exact;   /* the recorder has stepped return addresses back already */
+
+	/* Tests see each unwind through this, while the copied stack is still there. */
+	void (*observe)(void *context, const struct unwind_request *request);
+	void *observer;
+
+	u64_vector locations;        /* of the sample at hand, leaf first */
+	VECTOR(u64_vector) previous; /* the same for each CPU's previous sample */
+	uint64_t sample_count;
+	uint64_t gap_counts[TRACE_GAP_KINDS];
+};
+
+/* `origin` is NULL when the recording is of this machine. */
+struct collector *collector_create(struct queue *queue, const struct module_origin *origin);
+void collector_destroy(struct collector *collector);
+
+void collector_add_sample(struct collector *collector, struct task *task,
+			  const struct perf_sample *sample, uint8_t event, uint64_t weight);
+void collector_add_gap(struct collector *collector, enum trace_gap_kind kind, uint64_t time_ns,
+		       uint64_t count);

@@ -1,0 +1,18 @@
+#include "record/cpus.h"
+
+#include "common/file.h"
+#include "common/parse.h"
+#include "format/trace.h"
+
+bool cpus_read(const char *sysfs, const char *list, u32_vector *cpus, struct error *error)
+{
+	AUTO_FREE char *path = string_format("%s/devices/system/cpu/%s", sysfs, list);
+	AUTO_FREE char *text = file_read_text("%s", path);
+
+	if (!text)
+		return error_set(error, "cannot read %s: %m; is sysfs mounted there?", path);
+	if (parse_id_list(text, TRACE_MAX_CPUS - 1, cpus, error))
+		return true;
+	error->is_usage = false;
+	return error_wrap(error, "cannot read %s", path);
+}

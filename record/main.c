@@ -1,0 +1,94 @@
+#include "common/log.h"
+#include "common/text.h"
+#include "record/recording.h"
+#include "record/signals.h"
+
+static const char usage[] =
+	"Examples:\n"
+	"  rec -- make -j8                  record a command and all that it starts\n"
+	"  rec -t 100,101 -o run.trc        record two threads until Ctrl-C\n"
+	"  rec -p nginx -d 10               record running processes for 10 seconds\n"
+	"  rep run.trc                      then read the trace, here or anywhere\n"
+	"\n"
+	"Usage: rec [OPTIONS] [--] COMMAND [ARG...]\n"
+	"       rec [OPTIONS] TARGET [-- COMMAND that sets the duration]\n";
+
+struct program {
+	struct cli cli;
+	struct settings settings;
+	struct targets targets;
+	struct meters *meters;
+	struct command command;
+	int signal_fd;
+};
+
+static bool parse_command_line(struct program *program, int argc, char **argv, struct error *error)
+{
+	struct cli *cli = &program->cli;
+
+	*cli = (struct cli){ .usage = usage, .operand_ends_options = true };
+	settings_init(&program->settings);
+	vector_push(&cli->groups, { "Targets", target_options, &program->targets });
+	vector_push(&cli->groups, { "Sampling", sampling_options, &program->settings });
+	program->meters = meters_create(cli);
+	vector_push(&cli->groups, { "Recording", recording_options, &program->settings });
+	if (!cli_parse(cli, argc, argv, error))
+		return false;
+	if (cli->last_bare && *cli->operands && !cli->saw_double_dash) {
+		int length = (int)strcspn(cli->last_bare->names, " ");
+
+		return error_usage(
+			error, "write --%.*s=%s if that is its value, or put -- before a command",
+			length, cli->last_bare->names, *cli->operands);
+	}
+	return settings_complete(&program->settings, meters_are_requested(program->meters), error);
+}
+
+static bool record(struct program *program, struct error *error)
+{
+	char **command = program->cli.operands;
+
+	if (!targets_choose(&program->targets, *command, error))
+		return false;
+	if (program->targets.kind == TARGET_NONE)
+		return error_usage(
+			error, "nothing to record; try rec -- COMMAND, rec -p PID, or rec --help");
+	if (*command && !command_fork(&program->command, command,
+				      !strcmp(program->settings.output, "-"), error))
+		return false;
+	if (!targets_resolve(&program->targets, (uint32_t)program->command.pid, error))
+		return false;
+	program->signal_fd = signals_catch();
+	return recording_run(&program->settings, &program->targets, program->meters,
+			     &program->command, program->signal_fd, error);
+}
+
+static int exit_status(const struct command *command, const struct error *failure)
+{
+	if (!failure || command->failed_to_run)
+		return command->status;
+	if (failure->is_usage)
+		return EXIT_USAGE;
+	return command->argv ? EXIT_REC_FAILED : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+	struct program program = { .signal_fd = -1 };
+	struct error error;
+
+	text_init();
+
+	bool succeeded =
+		parse_command_line(&program, argc, argv, &error) && record(&program, &error);
+
+	if (!succeeded)
+		log_error("%s", error.text);
+	meters_destroy(program.meters);
+	signals_release(program.signal_fd);
+	command_wait(&program.command);
+	targets_deinit(&program.targets);
+	settings_deinit(&program.settings);
+	vector_deinit(&program.cli.groups);
+	return exit_status(&program.command, succeeded ? NULL : &error);
+}

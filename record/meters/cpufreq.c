@@ -1,0 +1,116 @@
+#include "record/meters/cpufreq.h"
+
+#include <inttypes.h>
+
+#include "common/clock.h"
+#include "common/log.h"
+
+/* In order of preference. */
+static const struct cpufreq_source *const sources[] = { &cpufreq_sysfs_source,
+							&cpufreq_probe_source };
+
+enum {
+	CHOICE_AUTO,
+	CHOICE_FIRST_SOURCE,
+	CHOICE_OFF = CHOICE_FIRST_SOURCE + ARRAY_SIZE(sources)
+};
+
+struct cpufreq {
+	int choice;
+	const struct cpufreq_source *source;
+	void *state;
+};
+
+void frequency_series_report(struct frequency_series *series, struct outbox *outbox, uint32_t cpu,
+			     uint64_t time_ns, uint32_t mhz)
+{
+	vector_extend(&series->cpus, cpu + 1);
+
+	struct cpu_series *known = &series->cpus.items[cpu];
+
+	if (!series->reach_ns && known->mhz == mhz)
+		return;
+	if (!known->slot) {
+		AUTO_FREE char *scope = string_format("cpu%" PRIu32, cpu);
+		struct trace_series description = { "cpufreq",          scope, series->name, "MHz",
+						    TRACE_SERIES_LEVEL, 1 };
+		struct clock_role role = { .cpu = (int)cpu, .reach_ns = series->reach_ns };
+
+		known->slot =
+			1 + outbox_series(outbox, &description, series->is_clock ? &role : NULL);
+	}
+	known->mhz = mhz;
+	outbox_reading(outbox, &(struct trace_reading){
+				       .series = known->slot - 1,
+				       .time_us = time_ns / NS_PER_US,
+				       .value = mhz,
+				       .state = mhz ? TRACE_READING_VALID : TRACE_READING_UNKNOWN,
+			       });
+}
+
+void frequency_series_deinit(struct frequency_series *series)
+{
+	vector_deinit(&series->cpus);
+}
+
+static bool set_choice(void *field, const char *argument, struct error *error)
+{
+	const char *names[CHOICE_OFF + 2] = { [CHOICE_AUTO] = "auto", [CHOICE_OFF] = "off" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		names[CHOICE_FIRST_SOURCE + i] = sources[i]->name;
+	return cli_choose(argument, names, field, error);
+}
+
+static bool open_meter(void *meter, struct meter_context *context, struct error *error)
+{
+	struct cpufreq *cpufreq = meter;
+
+	for (size_t i = 0; i < ARRAY_SIZE(sources) && !cpufreq->state; i++) {
+		if (cpufreq->choice != CHOICE_AUTO &&
+		    cpufreq->choice != CHOICE_FIRST_SOURCE + (int)i)
+			continue;
+		cpufreq->source = sources[i];
+		cpufreq->state = sources[i]->open(context, error);
+		if (!cpufreq->state && cpufreq->choice != CHOICE_AUTO)
+			return error_wrap(error, "cannot use --cpufreq %s", sources[i]->name);
+		if (!cpufreq->state)
+			log_debug("no CPU frequency from %s: %s", sources[i]->name, error->text);
+	}
+	outbox_fact(&context->outbox, "cpufreq_source", "%s",
+		    cpufreq->state                  ? cpufreq->source->name
+		    : cpufreq->choice == CHOICE_OFF ? "off"
+						    : "unknown");
+	return true;
+}
+
+static uint64_t poll_meter(void *meter, struct meter_context *context, bool is_last)
+{
+	struct cpufreq *cpufreq = meter;
+
+	return cpufreq->state ? cpufreq->source->poll(cpufreq->state, context) : FOREVER;
+}
+
+static void close_meter(void *meter)
+{
+	struct cpufreq *cpufreq = meter;
+
+	if (cpufreq->state)
+		cpufreq->source->close(cpufreq->state);
+}
+
+static const struct cli_option options[] = {
+	{ "", "cpufreq", "SOURCE", set_choice, offsetof(struct cpufreq, choice),
+	  "source of CPU frequency: auto (default), sysfs, probe or off" },
+	{ 0 },
+};
+
+const struct meter_type cpufreq_meter = {
+	.name = "rec-cpufreq",
+	.help_title = "CPU frequency",
+	.options = options,
+	.size = sizeof(struct cpufreq),
+	.open = open_meter,
+	.poll = poll_meter,
+	.close = close_meter,
+};

@@ -1,0 +1,133 @@
+#include "record/meters/meters.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+
+#include "common/clock.h"
+#include "record/meters/cpufreq.h"
+#include "record/thread.h"
+
+static const struct meter_type *const meter_types[] = {
+	&cpufreq_meter,
+};
+
+struct meter {
+	const struct meter_type *type;
+	void *state;
+	struct meter_context context;
+	pthread_t thread;
+	int stop_fd;
+	bool is_open;
+	bool is_running;
+};
+
+struct meters {
+	struct meter all[ARRAY_SIZE(meter_types)];
+	int stop_fd;
+};
+
+#define for_each_meter(meter, meters)                             \
+	for (__typeof__(&(meters)->all[0]) meter = (meters)->all; \
+	     (meter) < (meters)->all + ARRAY_SIZE(meter_types); (meter)++)
+
+struct meters *meters_create(struct cli *cli)
+{
+	struct meters *meters = memory_new(struct meters);
+
+	meters->stop_fd = -1;
+	for_each_meter (meter, meters) {
+		meter->type = meter_types[meter - meters->all];
+		meter->state = memory_zeroed(1, meter->type->size);
+		if (meter->type->options)
+			vector_push(&cli->groups, { meter->type->help_title, meter->type->options,
+						    meter->state });
+	}
+	return meters;
+}
+
+void meters_destroy(struct meters *meters)
+{
+	meters_stop(meters);
+	for_each_meter (meter, meters) {
+		meter->type->close(meter->state);
+		outbox_deinit(&meter->context.outbox);
+		free(meter->state);
+	}
+	memory_close_at(&meters->stop_fd);
+	free(meters);
+}
+
+bool meters_are_requested(const struct meters *meters)
+{
+	for_each_meter (meter, meters) {
+		if (meter->type->is_requested && meter->type->is_requested(meter->state))
+			return true;
+	}
+	return false;
+}
+
+bool meters_open(struct meters *meters, const struct meter_context *context, struct error *error)
+{
+	meters->stop_fd = eventfd(0, EFD_CLOEXEC);
+	if (meters->stop_fd < 0)
+		return error_set(error, "cannot start the meters: %m");
+	for_each_meter (meter, meters) {
+		if (meter->type->is_requested && !meter->type->is_requested(meter->state))
+			continue;
+		meter->context = *context;
+		meter->context.wake_fd = -1;
+		meter->stop_fd = meters->stop_fd;
+		meter->is_open = meter->type->open(meter->state, &meter->context, error);
+		if (!meter->is_open)
+			return false;
+	}
+	return true;
+}
+
+/* False when the recording has ended. */
+static bool wait_until(const struct meter *meter, uint64_t due_ns)
+{
+	struct pollfd fds[] = { { meter->stop_fd, POLLIN }, { meter->context.wake_fd, POLLIN } };
+	struct timespec left = clock_timespec_of(due_ns - MIN(due_ns, clock_now_ns()));
+
+	ppoll(fds, ARRAY_SIZE(fds), due_ns == FOREVER ? NULL : &left, NULL);
+	return !fds[0].revents;
+}
+
+static void *run(void *argument)
+{
+	struct meter *meter = argument;
+
+	for (bool is_last = false;;) {
+		uint64_t due_ns = meter->type->poll(meter->state, &meter->context, is_last);
+
+		outbox_send(&meter->context.outbox, clock_now_ns());
+		if (is_last)
+			return NULL;
+		is_last = !wait_until(meter, due_ns);
+	}
+}
+
+void meters_start(struct meters *meters, uint64_t start_ns)
+{
+	for_each_meter (meter, meters) {
+		meter->context.start_ns = start_ns;
+		if (meter->is_open && meter->type->start)
+			meter->type->start(meter->state, &meter->context);
+		if (meter->is_open)
+			meter->thread = thread_start(meter->type->name, run, meter);
+		meter->is_running = meter->is_open;
+	}
+}
+
+void meters_stop(struct meters *meters)
+{
+	if (meters->stop_fd >= 0)
+		eventfd_write(meters->stop_fd, 1);
+	for_each_meter (meter, meters) {
+		if (meter->is_running)
+			pthread_join(meter->thread, NULL);
+		meter->is_running = false;
+	}
+}

@@ -1,0 +1,20 @@
+/* All the meters, through a recording's life. */
+#pragma once
+
+#include "record/meters/meter.h"
+
+struct meters;
+
+/* Adds their options to the command line. */
+struct meters *meters_create(struct cli *cli);
+void meters_destroy(struct meters *meters);
+
+/* Whether an option has asked for one. */
+bool meters_are_requested(const struct meters *meters);
+
+/* Each meter gets its own copy of `context`. */
+bool meters_open(struct meters *meters, const struct meter_context *context, struct error *error);
+void meters_start(struct meters *meters, uint64_t start_ns);
+
+/* Takes the last readings. */
+void meters_stop(struct meters *meters);

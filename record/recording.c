@@ -1,0 +1,218 @@
+#include "record/recording.h"
+
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "record/facts.h"
+#include "record/signals.h"
+#include "record/sources/source.h"
+#include "record/status.h"
+#include "record/thread.h"
+
+#define TICK_NS (100 * NS_PER_MS)
+#define TICKS_PER_REPORT 5
+#define LARGE_BATCH_SIZE (128 << 10)
+
+struct recording {
+	const struct settings *settings;
+	const struct targets *targets;
+	struct meters *meters;
+	struct command *command;
+
+	int signal_fd;
+	struct output output;
+	struct queue queue;
+	struct collector *collector;
+	struct source *source; /* NULL if only meters run */
+	struct scribe *scribe;
+	VECTOR(struct pollfd) fds;
+	uint64_t start_ns;
+	uint64_t tick_count;
+};
+
+/* Every thread needs descriptors on every CPU. The command was forked before, and keeps its limit.
+ */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static bool open_all(struct recording *recording, struct error *error)
+{
+	const struct settings *settings = recording->settings;
+	struct collector *collector = recording->collector;
+	struct meter_context context = {
+		.settings = settings,
+		.targets = recording->targets,
+		.activity = &collector->activity,
+		.outbox = { .queue = &recording->queue, .lane = QUEUE_READINGS },
+	};
+
+	if (!output_init(&recording->output, settings->output, error))
+		return false;
+	facts_record(&collector->outbox, settings, recording->targets, recording->command->argv);
+	if (settings->events.count &&
+	    !(recording->source = source_open(settings, recording->targets, collector, error)))
+		return false;
+	return meters_open(recording->meters, &context, error);
+}
+
+static bool start(struct recording *recording, struct error *error)
+{
+	const struct settings *settings = recording->settings;
+	struct source *source = recording->source;
+
+	log_note("recording %s%s", recording->targets->description,
+		 recording->command->argv || settings->duration_ns != FOREVER ? ""
+									      : "; Ctrl-C stops");
+	thread_make_prompt();
+	recording->start_ns = source ? source->ops->start(source) : clock_now_ns();
+	recording->collector->tasks.start_ns = recording->start_ns;
+	meters_start(recording->meters, recording->start_ns);
+	if (recording->command->argv && !command_release(recording->command, error))
+		return false;
+	/* Facts and events go first, so that even the first block has them. */
+	outbox_send(&recording->collector->outbox, 0);
+	recording->scribe =
+		scribe_start(&recording->queue, &recording->output,
+			     (struct scribe_options){ .start_ns = recording->start_ns,
+						      .is_live = true,
+						      .keep_last_ns = settings->keep_last_ns,
+						      .max_size = settings->max_size });
+	return true;
+}
+
+static struct signal_requests wait_until(struct recording *recording, uint64_t due_ns)
+{
+	struct timespec left = clock_timespec_of(due_ns - MIN(due_ns, clock_now_ns()));
+
+	recording->fds.count = 0;
+	vector_push(&recording->fds, { recording->signal_fd, POLLIN });
+	for (size_t i = 0; recording->source && i < recording->source->fds.count; i++)
+		vector_push(&recording->fds, { recording->source->fds.items[i], POLLIN });
+	if (ppoll(recording->fds.items, recording->fds.count, &left, NULL) <= 0 ||
+	    !recording->fds.items->revents)
+		return (struct signal_requests){ 0 };
+
+	struct signal_requests requests = signals_read(recording->signal_fd);
+
+	requests.stop |= command_has_exited(recording->command);
+	return requests;
+}
+
+static void request_dump(struct recording *recording, uint64_t time_ns)
+{
+	struct collector *collector = recording->collector;
+
+	if (!recording->settings->keep_last_ns)
+		return log_note("ignoring SIGUSR1, which writes a trace only with --last");
+	tasks_report(&collector->tasks, time_ns);
+	outbox_dump(&collector->outbox, time_ns);
+	outbox_send(&collector->outbox, time_ns);
+	queue_hurry(&recording->queue);
+}
+
+/* Returns whether the recording goes on. */
+static bool tick(struct recording *recording, uint64_t time_ns)
+{
+	struct collector *collector = recording->collector;
+	struct source *source = recording->source;
+
+	if (++recording->tick_count % TICKS_PER_REPORT == 0) {
+		tasks_report(&collector->tasks, time_ns);
+		/* A command has the terminal, and its output would be mixed up with ours. */
+		if (!recording->command->argv && !output_is_stdout(&recording->output))
+			status_show_progress(time_ns - recording->start_ns, collector->sample_count,
+					     collector->gap_counts[TRACE_GAP_LOST_SAMPLES],
+					     scribe_size(recording->scribe));
+	}
+	outbox_send(&collector->outbox, time_ns);
+	if (scribe_state(recording->scribe) != SCRIBE_WRITING ||
+	    command_has_exited(recording->command))
+		return false;
+	return source ? !source->ops->has_ended(source) : !targets_have_exited(recording->targets);
+}
+
+static void drain_until_stopped(struct recording *recording)
+{
+	struct collector *collector = recording->collector;
+	struct source *source = recording->source;
+	uint64_t end_ns = clock_after(recording->start_ns, recording->settings->duration_ns);
+	uint64_t tick_ns = recording->start_ns + TICK_NS;
+
+	for (;;) {
+		struct signal_requests requests = wait_until(recording, MIN(tick_ns, end_ns));
+		uint64_t now = clock_now_ns();
+
+		if (requests.stop || now >= end_ns)
+			return;
+		collector->modules.pass++;
+
+		uint64_t time_ns = source ? source->ops->drain(source) : now;
+
+		if (requests.dump)
+			request_dump(recording, time_ns);
+		if (now >= tick_ns && !tick(recording, time_ns))
+			return;
+		if (now >= tick_ns)
+			tick_ns = now + TICK_NS;
+		else if (collector->outbox.messages.count >= LARGE_BATCH_SIZE)
+			outbox_send(&collector->outbox, time_ns);
+	}
+}
+
+static bool finish(struct recording *recording, struct error *error)
+{
+	struct collector *collector = recording->collector;
+	struct source *source = recording->source;
+	struct scribe_totals totals;
+
+	collector->modules.pass++;
+
+	uint64_t end_ns = source ? source->ops->stop(source) : clock_now_ns();
+
+	meters_stop(recording->meters);
+	tasks_report(&collector->tasks, end_ns);
+	outbox_send(&collector->outbox, end_ns);
+	log_status("");
+	if (!scribe_finish(recording->scribe, &totals, error))
+		return false;
+	status_show_result(&totals, &recording->output, source,
+			   recording->settings->stacks == STACKS_DWARF);
+	return true;
+}
+
+static void recording_deinit(struct recording *recording)
+{
+	meters_stop(recording->meters);
+	if (recording->source)
+		recording->source->ops->destroy(recording->source);
+	collector_destroy(recording->collector);
+	queue_deinit(&recording->queue);
+	output_deinit(&recording->output);
+	vector_deinit(&recording->fds);
+}
+
+bool recording_run(const struct settings *settings, const struct targets *targets,
+		   struct meters *meters, struct command *command, int signal_fd,
+		   struct error *error)
+{
+	CLEANUP(recording_deinit)
+	struct recording recording = { settings, targets, meters, command, signal_fd };
+
+	raise_descriptor_limit();
+	queue_init(&recording.queue);
+	recording.collector = collector_create(&recording.queue, NULL);
+	if (!open_all(&recording, error) || !start(&recording, error))
+		return false;
+	drain_until_stopped(&recording);
+	return finish(&recording, error);
+}

@@ -1,0 +1,48 @@
+/* Applies perf records, from any source and in time order, to the collector. */
+#pragma once
+
+#include "record/collector.h"
+
+/* What the records of one opened event mean. */
+struct stream {
+	struct record_layout layout;
+	uint64_t period;     /* where samples don't state theirs */
+	uint64_t last_count; /* where samples carry the counter's value */
+	uint8_t event;
+	bool is_clock;
+	bool is_side_band; /* it only reports mappings, tasks and context switches */
+	bool has_build_ids;
+	/*
+	 * Numbers, from 1, the threads that events were opened on. A thread that starts while we
+	 * attach may inherit events and then get its own; only those of the latest subject count.
+	 */
+	uint32_t subject;
+};
+
+/* Zeroed, with `collector` set, has no streams. */
+struct decoder {
+	struct collector *collector;
+	VECTOR(struct stream) streams;
+	struct map stream_of_id; /* an index plus 1 */
+	bool layouts_differ;
+	uint64_t time_ns; /* of the latest record */
+
+	/* If set, sees each record first, and returns true if that has dealt with it. */
+	bool (*intercept)(void *context, const struct perf_event_header *record,
+			  struct stream *stream);
+	void *context;
+};
+
+/* A record with an id that was not given belongs to the first stream. */
+void decoder_add_stream(struct decoder *decoder, uint64_t id, const struct stream *stream);
+void decoder_deinit(struct decoder *decoder);
+
+/* 0 if the record has none. */
+uint64_t decoder_time(const struct decoder *decoder, const struct perf_event_header *record);
+
+/* A malformed record is counted as lost. */
+void decoder_take(struct decoder *decoder, const struct perf_event_header *record);
+
+/* The fields of a MMAP or MMAP2 record. The path points into it. */
+bool decoder_parse_mapping(const struct perf_event_header *record, const struct stream *stream,
+			   uint32_t *pid, uint32_t *tid, struct mapping_report *mapping);

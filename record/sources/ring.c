@@ -1,0 +1,68 @@
+#include "record/sources/ring.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+
+#define MAX_RECORD_SIZE UINT16_MAX
+
+void ring_init(struct ring *ring, void *mapping, size_t data_size)
+{
+	*ring = (struct ring){
+		.control = mapping,
+		.data = (const uint8_t *)mapping + sysconf(_SC_PAGESIZE),
+		.size = data_size,
+	};
+	ring->head = ring->tail = ring->control->data_tail;
+}
+
+void ring_deinit(struct ring *ring)
+{
+	free(ring->joined);
+}
+
+void ring_load_head(struct ring *ring)
+{
+	/* Pairs with the kernel's barrier between writing records and moving the head. */
+	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+static void store_tail(struct ring *ring, uint64_t tail)
+{
+	ring->tail = tail;
+	/* Our reads of the record must be done before the kernel may write over it. */
+	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+}
+
+const struct perf_event_header *ring_peek(struct ring *ring)
+{
+	if (ring->tail == ring->head)
+		return NULL;
+
+	/* Records are 8-aligned, so a header is never split. */
+	size_t offset = (size_t)(ring->tail & (ring->size - 1));
+	const struct perf_event_header *record = (const void *)(ring->data + offset);
+	size_t until_end = (size_t)ring->size - offset;
+	size_t size = record->size;
+
+	/* Only a faulty driver writes such a size, and nothing after it can be found. */
+	if (size < sizeof(*record) || size % sizeof(uint64_t) || size > ring->head - ring->tail ||
+	    size > ring->size) {
+		ring->broken_count++;
+		store_tail(ring, ring->head & ~(uint64_t)(sizeof(uint64_t) - 1));
+		ring->head = ring->tail;
+		return NULL;
+	}
+	if (size <= until_end)
+		return record;
+	if (!ring->joined)
+		ring->joined = memory_resize(NULL, MAX_RECORD_SIZE, 1);
+	memcpy(ring->joined, record, until_end);
+	memcpy(ring->joined + until_end, ring->data, size - until_end);
+	return (const struct perf_event_header *)ring->joined;
+}
+
+void ring_consume(struct ring *ring, const struct perf_event_header *record)
+{
+	store_tail(ring, ring->tail + record->size);
+}

@@ -1,0 +1,107 @@
+#include "record/stacks/function_index.h"
+
+#include <dwarf.h>
+
+#define TABLE_ENTRY_SIZE 8
+#define FDE_PREFIX_SIZE 16
+
+static uint64_t read_relative(struct cursor *cursor, uint64_t base)
+{
+	return base + (uint64_t)(int64_t)(int32_t)cursor_u32(cursor);
+}
+
+/* Compilers code an FDE's start in 32 bits, relative to itself; others fail the callers' checks. */
+static bool parse_fde(struct cursor fde, uint64_t address, struct scanned_function *function)
+{
+	cursor_u32(&fde);
+
+	bool is_fde = cursor_u32(&fde) != 0;
+
+	function->start = read_relative(&fde, address + 2 * sizeof(uint32_t));
+	function->end = function->start + cursor_u32(&fde);
+	return is_fde && !fde.failed;
+}
+
+static bool load_table(struct function_index *index, const struct elf_file *file)
+{
+	GElf_Shdr section;
+	Elf_Data *data = elf_file_section_data(file, ".eh_frame_hdr", &section);
+
+	if (!data)
+		return false;
+
+	struct cursor header = cursor_over(data->d_buf, data->d_size);
+
+	if (cursor_u8(&header) != 1 || cursor_u8(&header) != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
+	    cursor_u8(&header) != DW_EH_PE_udata4 ||
+	    cursor_u8(&header) != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+		return false;
+	cursor_u32(&header);
+	index->table = cursor_part(&header, (uint64_t)cursor_u32(&header) * TABLE_ENTRY_SIZE);
+	index->table_base = section.sh_addr;
+	return true;
+}
+
+static void scan(struct function_index *index, const struct elf_file *file)
+{
+	GElf_Shdr section;
+	Elf_Data *data = elf_file_section_data(file, ".eh_frame", &section);
+	struct cursor entries =
+		data ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
+	struct scanned_function function;
+
+	while (cursor_left(&entries)) {
+		if (parse_fde(entries, section.sh_addr + section.sh_size - cursor_left(&entries),
+			      &function))
+			vector_push(&index->scanned, function);
+		cursor_bytes(&entries, cursor_u32(&entries));
+	}
+	vector_sort_by_key(&index->scanned);
+}
+
+static bool find_in_table(const struct function_index *index, const struct elf_file *file,
+			  uint64_t address, struct scanned_function *function)
+{
+	size_t low = 0;
+	size_t high = cursor_left(&index->table) / TABLE_ENTRY_SIZE;
+	uint8_t fde[FDE_PREFIX_SIZE];
+
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+		struct cursor entry = cursor_at(index->table, middle * TABLE_ENTRY_SIZE);
+
+		if (read_relative(&entry, index->table_base) <= address)
+			low = middle;
+		else
+			high = middle;
+	}
+
+	struct cursor entry = cursor_at(index->table, low * TABLE_ENTRY_SIZE);
+	uint64_t start = read_relative(&entry, index->table_base);
+	uint64_t fde_address = read_relative(&entry, index->table_base);
+	size_t size = elf_file_read(file, fde_address, fde, sizeof(fde));
+
+	return start <= address && parse_fde(cursor_over(fde, size), fde_address, function) &&
+	       function->start == start;
+}
+
+bool function_index_find(struct function_index *index, const struct elf_file *file,
+			 uint64_t address, struct scanned_function *function)
+{
+	if (!index->is_loaded && !load_table(index, file))
+		scan(index, file);
+	index->is_loaded = true;
+	if (index->table.next && cursor_left(&index->table))
+		return find_in_table(index, file, address, function);
+
+	size_t count = vector_count_up_to(&index->scanned, address);
+
+	if (count)
+		*function = index->scanned.items[count - 1];
+	return count;
+}
+
+void function_index_deinit(struct function_index *index)
+{
+	vector_deinit(&index->scanned);
+}

@@ -1,0 +1,26 @@
+/*
+ * Where a binary's functions start and end, from `.eh_frame`, which stripping leaves in place.
+ * libdw gives only the bounds of one row of a function's table.
+ */
+#pragma once
+
+#include "common/cursor.h"
+#include "common/elf_file.h"
+
+struct scanned_function {
+	uint64_t start;
+	uint64_t end;
+};
+
+/* Zeroed is ready: the index is read when it is first needed. */
+struct function_index {
+	bool is_loaded;
+	struct cursor table; /* of `.eh_frame_hdr` */
+	uint64_t table_base;
+	VECTOR(struct scanned_function) scanned; /* where there is no such table */
+};
+
+/* The last function that starts at or before `address`, which it need not cover. */
+bool function_index_find(struct function_index *index, const struct elf_file *file,
+			 uint64_t address, struct scanned_function *function);
+void function_index_deinit(struct function_index *index);

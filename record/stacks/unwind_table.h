@@ -1,0 +1,62 @@
+/*
+ * What one binary says about its frames: `.eh_frame`, `.debug_frame`, Go's table, and failing those
+ * its instructions. A rule is worked out when its address is first seen, and then cached.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "common/go_table.h"
+#include "common/map.h"
+#include "record/stacks/arch.h"
+#include "record/stacks/frame_rule.h"
+#include "record/stacks/function_index.h"
+#include "record/stacks/plt.h"
+
+struct unwind_table {
+	struct map rules; /* by file offset and whether that is a return address */
+
+	/* Set by the owner; all outlive the table. */
+	const struct elf_file *file;
+	const char *root; /* these two lead to a separate debug file */
+	const char *path;
+
+	bool is_loaded;
+	bool has_sought_debug_frame;
+	bool has_go_table;
+	Dwarf_CFI *eh_frame;
+	struct elf_file *debug_file;
+	Dwarf *debug_dwarf;
+	struct go_table go_table;
+	struct function_index functions;
+	struct plt plt;
+};
+
+void unwind_table_deinit(struct unwind_table *table);
+
+union frame_rule unwind_table_derive(struct unwind_table *table, const struct arch *arch,
+				     uint64_t offset, bool is_return);
+
+static inline union frame_rule unwind_table_rule(struct unwind_table *table,
+						 const struct arch *arch, uint64_t offset,
+						 bool is_return)
+{
+	uint64_t key = offset << 1 | is_return;
+	union frame_rule rule = { .bits = map_get(&table->rules, key) };
+
+	if (__builtin_expect(!rule.bits, 0)) {
+		rule = unwind_table_derive(table, arch, offset, is_return);
+		*map_slot(&table->rules, key) = rule.bits;
+	}
+	return rule;
+}
+
+/* The full row that covers a file offset, to be freed; or NULL. */
+Dwarf_Frame *unwind_table_frame(struct unwind_table *table, uint64_t offset);
+
+/*
+ * Whether the return address at `offset` follows a direct call to a function that has a table.
+ * If so, a frame pointer that led there from code without one has skipped frames.
+ */
+bool unwind_table_calls_described_code(struct unwind_table *table, const struct arch *arch,
+				       uint64_t offset);

@@ -1,0 +1,88 @@
+/*
+ * The threads and processes of a recording, as of the record being handled: their names, their
+ * mappings, and the CPU time that their context switches add up to. Every operation can be
+ * repeated without harm, because a thread that starts while we attach may be reported twice.
+ */
+#pragma once
+
+#include "record/stacks/address_space.h"
+
+struct process {
+	struct address_space space;
+	char *comm;
+	uint32_t pid;
+	uint32_t task_count;
+	bool has_lost_leader;
+	uint64_t maps_read_ns; /* from /proc; 0 if never */
+};
+
+enum task_state {
+	TASK_STATE_UNKNOWN,
+	TASK_RUNNING,
+	TASK_RUNNABLE,
+	TASK_BLOCKED
+};
+
+struct task {
+	struct process *process; /* NULL once it has exited */
+	uint32_t slot;
+	uint32_t subject; /* whose events sample it; see `struct stream` */
+	bool is_announced;
+	bool is_watched; /* its context switches are reported */
+	enum task_state state;
+	uint64_t state_since_ns;
+	uint64_t unreported_cpu_ns;
+	uint64_t known_since_ns;
+	uint64_t exited_ns;
+
+	uint64_t serial;
+	uint32_t pid;
+	uint32_t tid;
+	char *comm;
+	char *process_comm;
+	char *cgroup;
+};
+
+/* Zeroed, with the first three set, is empty. */
+struct task_table {
+	struct outbox *outbox;
+	struct module_set *modules;
+	bool is_live; /* /proc describes these tasks */
+
+	bool counts_cpu_time;
+	bool watches_children;
+	uint64_t start_ns;     /* CPU time counts from here */
+	uint64_t maps_lost_ns; /* maps that were read before this may be out of date */
+	struct map by_tid;
+	struct map processes;
+	u32_vector free_slots;
+	uint32_t slot_count;
+	uint64_t serial_count;
+};
+
+void tasks_deinit(struct task_table *tasks);
+
+/* Learns of the task now, if this is the first that we hear of it. */
+struct task *tasks_get(struct task_table *tasks, uint32_t pid, uint32_t tid, uint64_t time_ns);
+
+/* Adds a task that was there before the recording. */
+struct task *tasks_attach(struct task_table *tasks, uint32_t pid, uint32_t tid, bool is_watched);
+
+/* Reads from /proc the mappings that no record has reported. */
+void tasks_read_maps(struct task_table *tasks, struct process *process);
+
+void tasks_fork(struct task_table *tasks, const struct task *parent, uint32_t pid, uint32_t tid,
+		uint64_t time_ns);
+struct task *tasks_exec(struct task_table *tasks, uint32_t pid, uint32_t tid, uint64_t time_ns);
+void tasks_exit(struct task_table *tasks, struct task *task, uint64_t time_ns);
+void tasks_rename(struct task_table *tasks, struct task *task, const char *comm, uint64_t time_ns);
+void tasks_set_cgroup(struct task_table *tasks, struct task *task, const char *cgroup,
+		      uint64_t time_ns);
+void tasks_set_state(struct task_table *tasks, struct task *task, enum task_state state,
+		     uint64_t time_ns);
+
+/* The slot by which the write thread knows the task under its present name. */
+uint32_t tasks_announce(struct task_table *tasks, struct task *task);
+
+/* Sends the CPU time used up to `time_ns`, and forgets tasks that exited a while ago. */
+void tasks_report(struct task_table *tasks, uint64_t time_ns);

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <pthread.h>
+
+/* Like running out of memory, a thread that can't be started ends the program. */
+pthread_t thread_start(const char *name, void *(*run)(void *), void *argument);
+
+/*
+ * Asks for the calling thread to run soon after it wakes, so that rings are emptied while the
+ * targets keep every CPU busy. Does what the kernel permits, which may be nothing.
+ */
+void thread_make_prompt(void);

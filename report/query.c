@@ -1,0 +1,205 @@
+#include "report/query.h"
+
+#include "common/parse.h"
+#include "report/outputs/output.h"
+#include "report/views/view.h"
+
+#define FIELD(name) offsetof(struct query, name)
+#define TEXT_MIN_PERCENT 0.5
+#define NOT_GIVEN (-1)
+
+static const char usage[] =
+	"Examples:\n"
+	"  rep run.trc                      what was recorded, and where the time went\n"
+	"  rep run.trc --stacks --tid 100   one thread's call tree\n"
+	"  rep run.trc --hist cpufreq       at which clock speeds the threads ran\n"
+	"  rep run.trc --top -o top.csv     functions, for a spreadsheet\n"
+	"\n"
+	"Usage: rep [TRACE...] [VIEW] [FILTERS] [--format FORMAT] [-o FILE]\n"
+	"The default trace is run.trc; - is standard input; several traces are merged.\n";
+
+/* A view's option, and the options that only it has. */
+struct view_choice {
+	struct query *query;
+	const struct view *view;
+	void *state;
+	struct cli_option option[2];
+};
+
+static bool choose_view(void *field, const char *argument, struct error *error)
+{
+	struct view_choice *choice = field;
+	struct query *query = choice->query;
+	const struct cli_option *option = &choice->view->option;
+
+	if (query->view && query->view != choice->view)
+		return error_usage(error,
+				   "--%s was asked for already; rep shows one view at a time",
+				   query->view->option.names);
+	query->view = choice->view;
+	return !option->set || option->set((char *)choice->state + option->offset, argument, error);
+}
+
+static bool set_grouping(void *field, const char *argument, struct error *error)
+{
+	static const char *const names[] = { "thread", "process",  "comm", "cpu",
+					     "cgroup", "function", "all",  NULL };
+	int index;
+
+	if (!cli_choose(argument, names, &index, error))
+		return false;
+	*(enum grouping *)field = (enum grouping)index;
+	return true;
+}
+
+static bool set_percent(void *field, const char *argument, struct error *error)
+{
+	return (parse_quantity(argument, (struct unit[]){ { "", 1 }, { "%", 1 }, { 0 } }, field) &&
+		*(double *)field <= 100) ||
+	       error_usage(error, "'%s' is not a percentage such as 0, 0.5 or 2", argument);
+}
+
+static bool set_format(void *field, const char *argument, struct error *error)
+{
+	return format_by_name(argument, field, error);
+}
+
+static const struct cli_option output_options[] = {
+	{ "", "by", "GROUP", set_grouping, FIELD(by),
+	  "thread, process, comm, cpu, cgroup, function or all" },
+	{ "n", "limit", "N", cli_set_count, FIELD(limit),
+	  "at most N rows, or N groups of trees and histograms" },
+	{ "", "min-percent", "P", set_percent, FIELD(min_percent),
+	  "leave out what is smaller (0.5 in text, else 0)" },
+	{ "", "unweighted", NULL, cli_set_flag, FIELD(is_unweighted),
+	  "count samples, and not the events that they stand for" },
+	{ "", "format", "FORMAT", set_format, FIELD(format), "text (default), csv, xml or json" },
+	{ "o", "output", "FILE", cli_set_text, FIELD(output_path),
+	  "write there; the extension picks the format" },
+	{ 0 },
+};
+
+static void add_views(struct query *query)
+{
+	const char *title = "Views (a summary by default)";
+
+	vector_extend(&query->choices, view_count);
+	for (size_t i = 0; i < view_count; i++) {
+		struct view_choice *choice = &query->choices.items[i];
+
+		*choice = (struct view_choice){
+			query, views[i], memory_zeroed(1, views[i]->size), { views[i]->option }
+		};
+		choice->option->set = choose_view;
+		choice->option->offset = 0;
+		if (!choice->option->names)
+			continue;
+		vector_push(&query->cli.groups, { title, choice->option, choice });
+		if (views[i]->own_options)
+			vector_push(&query->cli.groups,
+				    { NULL, views[i]->own_options, choice->state });
+		title = NULL;
+	}
+}
+
+static const char *name_of(const struct view *view)
+{
+	return view->option.names ? view->option.names : view->title;
+}
+
+static bool check_modifiers(const struct query *query, struct error *error)
+{
+	const struct filter *filter = &query->filter;
+	const struct {
+		enum modifier modifier;
+		bool is_given;
+		const char *name;
+	} modifiers[] = {
+		{ TAKES_THREADS, filter->tids.count, "tid" },
+		{ TAKES_THREADS, filter->pids.count, "pid" },
+		{ TAKES_THREADS, filter->comms.count, "comm" },
+		{ TAKES_CPU, filter->cpus.count, "cpu" },
+		{ TAKES_CGROUP, filter->cgroups.count, "cgroup" },
+		{ TAKES_EVENT, filter->event, "event" },
+		{ TAKES_FOCUS, filter->focus_text, "focus" },
+		{ TAKES_TIME, filter_has_time(filter), "time" },
+		{ TAKES_BY, query->by != BY_DEFAULT, "by" },
+		{ TAKES_LIMIT, query->limit != UINT64_MAX, "limit" },
+		{ TAKES_MIN_PERCENT, query->min_percent != NOT_GIVEN, "min-percent" },
+		{ TAKES_UNWEIGHTED, query->is_unweighted, "unweighted" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(modifiers); i++) {
+		if (modifiers[i].is_given && !(query->view->takes & modifiers[i].modifier))
+			return error_usage(error, "--%s does not apply to %s%s", modifiers[i].name,
+					   query->view->option.names ? "--" : "",
+					   name_of(query->view));
+	}
+	return true;
+}
+
+/* A view's own options are the only thing that can have changed its zeroed state. */
+static bool settle_view(struct query *query, struct error *error)
+{
+	const struct view *exported = query->format->view;
+
+	if (exported && query->view && query->view != exported)
+		return error_usage(error, "--format %s is a view of its own; leave out --%s",
+				   query->format->name, name_of(query->view));
+	if (!query->view)
+		query->view = exported                       ? exported
+			      : query->format->is_for_people ? &summary_view
+							     : &top_view;
+	vector_for_each (choice, &query->choices) {
+		AUTO_FREE void *untouched = memory_zeroed(1, choice->view->size);
+
+		if (choice->view == query->view)
+			query->view_state = choice->state;
+		else if (memcmp(choice->state, untouched, choice->view->size) != 0)
+			return error_usage(error, "an option was given that applies only to --%s",
+					   name_of(choice->view));
+	}
+	return check_modifiers(query, error);
+}
+
+bool query_parse(struct query *query, int argc, char **argv, struct error *error)
+{
+	*query = (struct query){
+		.by = BY_DEFAULT, .limit = UINT64_MAX, .min_percent = NOT_GIVEN, .cli.usage = usage
+	};
+	add_views(query);
+	vector_push(&query->cli.groups, { "Filters", filter_options, &query->filter });
+	vector_push(&query->cli.groups, { "Output", output_options, query });
+	if (!cli_parse(&query->cli, argc, argv, error))
+		return false;
+	for (char **operand = query->cli.operands; *operand; operand++)
+		vector_push(&query->traces, string_copy(*operand));
+	if (!query->traces.count)
+		vector_push(&query->traces, string_copy("run.trc"));
+	if (query->output_path && !strcmp(query->output_path, "-"))
+		query->output_path = NULL;
+	if (!query->format)
+		query->format = format_by_extension(query->output_path);
+	if (!settle_view(query, error) ||
+	    (query->view->prepare && !query->view->prepare(query->view_state, query, error)))
+		return false;
+	query->is_by_address = query->is_raw;
+	if (query->by == BY_DEFAULT)
+		query->by = query->view->default_grouping;
+	if (query->min_percent == NOT_GIVEN)
+		query->min_percent = query->format->is_for_people ? TEXT_MIN_PERCENT : 0;
+	return true;
+}
+
+void query_deinit(struct query *query)
+{
+	vector_for_each (choice, &query->choices) {
+		if (choice->view->deinit)
+			choice->view->deinit(choice->state);
+		free(choice->state);
+	}
+	vector_deinit(&query->choices);
+	vector_deinit(&query->cli.groups);
+	string_vector_deinit(&query->traces);
+	filter_deinit(&query->filter);
+}

@@ -1,0 +1,128 @@
+#include "report/report.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "format/reader.h"
+#include "report/selector.h"
+#include "report/views/view.h"
+
+struct input {
+	const char *name;
+	struct trace_reader *reader;
+	struct trace_position position;
+	bool has_recording;
+};
+
+static void ignore_signal(int number)
+{
+}
+
+/* Ctrl-C reaches the `rec` at the other end of the pipe too, which then sends the rest. */
+static void survive_first_interrupt(void)
+{
+	struct sigaction action = { .sa_handler = ignore_signal,
+				    .sa_flags = SA_RESETHAND | SA_RESTART };
+
+	sigaction(SIGINT, &action, NULL);
+}
+
+static bool start_recording(struct report *report, struct selector *selector, struct input *input,
+			    struct error *error)
+{
+	struct trace_wall_clock clock = input->position.segment->wall_clock;
+	uint64_t start_us = input->position.start_us;
+
+	model_start_recording(&report->model);
+	selector->start_us = start_us;
+	selector->offset_us = report->totals.duration_us;
+	input->has_recording = true;
+	if (report->model.recording_count == 1 && clock.unix_us)
+		report->totals.start =
+			(struct trace_wall_clock){ 0, clock.unix_us + start_us - clock.time_us,
+						   clock.utc_offset_s };
+	if (!filter_time_range(&report->query->filter, &clock, start_us, selector->offset_us,
+			       &selector->from_us, &selector->to_us, error))
+		return false;
+	trace_reader_narrow(input->reader, clock_after(start_us, selector->from_us),
+			    clock_after(start_us, selector->to_us));
+	return true;
+}
+
+static bool read_input(struct report *report, struct selector *selector, struct input *input,
+		       struct error *error)
+{
+	for (;;) {
+		enum trace_step step = trace_reader_next(input->reader, &input->position, error);
+
+		if (step == TRACE_STEP_FAILED || (step == TRACE_STEP_RECORDING &&
+						  !start_recording(report, selector, input, error)))
+			return error_wrap(error, "cannot read %s", input->name);
+		if (input->has_recording)
+			report->totals.duration_us = selector->offset_us + input->position.end_us -
+						     input->position.start_us;
+		if (step == TRACE_STEP_DONE)
+			return true;
+		if (step == TRACE_STEP_BLOCK)
+			selector_take_block(selector, input->position.segment,
+					    input->position.starts_segment);
+		if (step == TRACE_STEP_DAMAGE)
+			log_error("warning: %s: %s", input->name, error->text);
+		if (step == TRACE_STEP_CUT_SHORT)
+			log_error("warning: %s is unfinished: it was cut short, or rec was killed "
+				  "or is still "
+				  "running; this shows it up to its last whole block",
+				  input->name);
+		report->totals.is_damaged |= step == TRACE_STEP_DAMAGE;
+		report->totals.is_unfinished |= step == TRACE_STEP_CUT_SHORT;
+	}
+}
+
+static bool read_trace(struct report *report, struct selector *selector, const char *path,
+		       struct error *error)
+{
+	bool is_stdin = !strcmp(path, "-");
+	AUTO_CLOSE int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	struct input input = { .name = is_stdin ? "standard input" : path };
+
+	if (fd < 0)
+		return error_set(error, "cannot read %s: %m", input.name);
+	if (isatty(fd))
+		return error_usage(error, "%s is a terminal; name a trace, or pipe one in",
+				   input.name);
+	if (is_stdin)
+		survive_first_interrupt();
+	input.reader = trace_reader_create(
+		fd,
+		(struct trace_reader_options){ .with_leaf_offsets = report->query->is_by_address });
+
+	bool succeeded = read_input(report, selector, &input, error);
+
+	trace_reader_destroy(input.reader);
+	return succeeded;
+}
+
+bool report_read(struct report *report, struct error *error)
+{
+	CLEANUP(selector_deinit) struct selector selector = { 0 };
+
+	selector_init(&selector, report);
+	vector_for_each (path, &report->query->traces) {
+		if (!read_trace(report, &selector, *path, error))
+			return false;
+	}
+	return true;
+}
+
+const char *report_unit(const struct report *report)
+{
+	if (report->event == NO_EVENT || report->query->is_unweighted)
+		return "samples";
+
+	const struct event *event = &report->model.events.items[report->event];
+
+	return event->kind == TRACE_EVENT_CLOCK ? "samples" : event->name;
+}

@@ -1,0 +1,84 @@
+/* What every view says on standard error about the data under it. */
+#include <inttypes.h>
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "report/views/view.h"
+
+static void warn_of_gaps(const struct totals *totals)
+{
+	const uint64_t *gaps = totals->gaps;
+	uint64_t lost = gaps[TRACE_GAP_LOST_SAMPLES];
+
+	if (lost)
+		log_error("warning: %" PRIu64
+			  " samples (%.1f%%) were lost while recording; a lower -F or a "
+			  "larger --ring-size avoids that",
+			  lost, 100 * (double)lost / ((double)lost + (double)totals->samples));
+	if (gaps[TRACE_GAP_LOST_RECORDS])
+		log_error("warning: %" PRIu64
+			  " records of mappings and threads were lost while recording, so "
+			  "CPU times are unknown, and some stacks may be incomplete",
+			  gaps[TRACE_GAP_LOST_RECORDS]);
+	if (gaps[TRACE_GAP_THROTTLED])
+		log_error("warning: the kernel throttled sampling %" PRIu64
+			  " times, so samples are missing; a "
+			  "lower -F avoids that",
+			  gaps[TRACE_GAP_THROTTLED]);
+	if (gaps[TRACE_GAP_UNOBSERVED])
+		log_error("warning: the recording has gaps of %.1f ms in all",
+			  (double)gaps[TRACE_GAP_UNOBSERVED] / US_PER_MS);
+	if (gaps[TRACE_GAP_LOST_READINGS])
+		log_error("warning: %" PRIu64 " readings were lost while recording",
+			  gaps[TRACE_GAP_LOST_READINGS]);
+}
+
+/* The events with samples, but for `left_out`; "" if there are none. */
+static char *list_events(const struct model *model, uint32_t left_out)
+{
+	byte_buffer list = { 0 };
+
+	vector_for_each (event, &model->events) {
+		if (!event->sample_count || event->kind > TRACE_EVENT_COUNT ||
+		    event - model->events.items == left_out)
+			continue;
+		buffer_put(&list, ", ", list.count ? 2 : 0);
+		buffer_put(&list, event->name, strlen(event->name));
+	}
+	vector_push(&list, 0);
+	return (char *)list.items;
+}
+
+static void warn_of_selection(const struct report *report)
+{
+	const struct query *query = report->query;
+	const struct filter *filter = &query->filter;
+	AUTO_FREE char *others = list_events(&report->model, report->event);
+	bool is_filtered = filter_has_threads(filter) || filter_has_time(filter) ||
+			   filter->cpus.count || filter->cgroups.count || filter->focus_text ||
+			   filter->event;
+
+	if (query->view->add_samples && filter->event && report->event == NO_EVENT)
+		log_error("nothing matches --event %s; the trace has %s", filter->event,
+			  *others ? others : "no samples");
+	else if (is_filtered && !report->selected_rows)
+		log_error("nothing matches the filters");
+	else if (query->view->add_samples && !report->totals.samples)
+		log_error("the trace has no samples");
+	if (*others && !filter->event && report->event != NO_EVENT && query->view->add_samples &&
+	    !query->view->takes_every_event)
+		log_error("this shows %s; --event shows one of the others: %s",
+			  report->model.events.items[report->event].name, others);
+}
+
+void report_warn(const struct report *report)
+{
+	if (report->model.recording_count > 1)
+		log_error("merged %" PRIu32 " traces, one after the other%s",
+			  report->model.recording_count,
+			  report->has_rescaled
+				  ? "; their rates differ, so samples are scaled to the first one's"
+				  : "");
+	warn_of_gaps(&report->totals);
+	warn_of_selection(report);
+}
