@@ -1,13 +1,13 @@
 BUILD ?= build
 PREFIX ?= /usr/local
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g -flto=auto
 PYTHON ?= python3
 
 WARNINGS = -Wall -Wextra -Werror -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wno-format-nonliteral -Wno-unused-parameter -Wno-missing-field-initializers
-PROJECT_CPPFLAGS = -I. -I$(BUILD) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
+PROJECT_CPPFLAGS = -I. -isystem $(BUILD) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
 PROJECT_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
-LIBRARIES = -ldw -lelf -liberty -lzstd -llzma -lz -lm
+LIBRARIES = -lbpf -ldw -lelf -liberty -lzstd -llzma -lz -lm
 LINK = $(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@
 
 PACKAGES = build-essential libzstd-dev zlib1g-dev liblzma-dev libelf-dev libdw-dev libiberty-dev
@@ -24,15 +24,17 @@ REP_OBJECTS := $(call objects_of,$(call sources_in,report))
 
 all: $(BUILD)/rec $(BUILD)/rep
 
-# Each file adds its goals, and the packages that they need to PACKAGES.
-include $(sort $(wildcard mk/*.mk))
-
 # In `make -j deps test`, nothing may be compiled before the packages are there.
 AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
 
+# Each file adds its goals, and the packages that they need to PACKAGES.
+include $(sort $(wildcard mk/*.mk))
+
+
+
 $(BUILD)/obj/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) -MD -MP -c $< -o $@
 
 $(BUILD)/libshared.a: $(SHARED_OBJECTS)
 $(BUILD)/librec.a: $(REC_OBJECTS)

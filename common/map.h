@@ -47,6 +47,13 @@ static inline uint64_t map_get(const struct map *map, uint64_t key)
 	return map->entries ? map_probe(map, key)->value : 0;
 }
 
+/* Starts fetching the key's entry, so that several look-ups can wait for memory at once. */
+static inline void map_prefetch(const struct map *map, uint64_t key)
+{
+	if (map->entries)
+		__builtin_prefetch(&map->entries[map_home(map, key)]);
+}
+
 /* The key's value, for update. If it is zero, the caller must make it nonzero at once. */
 static inline uint64_t *map_slot(struct map *map, uint64_t key)
 {

@@ -43,24 +43,42 @@ static uint32_t find_child(const struct stack_encoder *encoder, uint32_t parent,
 	return (uint32_t)map_get(&encoder->later_children, child_key(parent, call));
 }
 
+static uint32_t find_edge(const struct stack_encoder *encoder, const struct encoder_frame *caller,
+			  struct encoder_node call)
+{
+	if (caller && (!caller->first_edge_code || caller->first_callee == call.function))
+		return caller->first_edge_code;
+	return (uint32_t)map_get(&encoder->edge_codes,
+				 map_key_of_pair(call.caller_frame, call.function));
+}
+
+static void add_edge(struct stack_encoder *encoder, struct encoder_frame *caller,
+		     struct encoder_node call)
+{
+	uint32_t *count = caller ? &encoder->functions.items[caller->function].edge_count
+				 : &encoder->root_edge_count;
+	uint32_t code = EDGE_CODE_FIRST_INDEX + (*count)++;
+
+	if (caller && !caller->first_edge_code) {
+		caller->first_callee = call.function;
+		caller->first_edge_code = code;
+	} else {
+		*map_slot(&encoder->edge_codes, map_key_of_pair(call.caller_frame, call.function)) =
+			code;
+	}
+}
+
 static void put_edge(struct stack_encoder *encoder, struct encoder_node call, byte_buffer *columns)
 {
-	uint64_t *code =
-		map_slot(&encoder->edge_codes, map_key_of_pair(call.caller_frame, call.function));
-	uint32_t *edge_count = &encoder->root_edge_count;
-	uint32_t call_site = 0;
+	struct encoder_frame *caller =
+		call.caller_frame == NO_FRAME ? NULL : &encoder->frames.items[call.caller_frame];
+	uint32_t code = find_edge(encoder, caller, call);
 
-	buffer_put_varint(&columns[COLUMN_EDGE], *code ? *code : EDGE_CODE_NEW);
-	if (*code)
+	buffer_put_varint(&columns[COLUMN_EDGE], code ? code : EDGE_CODE_NEW);
+	if (code)
 		return;
-	if (call.caller_frame != NO_FRAME) {
-		const struct encoder_frame *caller = &encoder->frames.items[call.caller_frame];
-
-		edge_count = &encoder->functions.items[caller->function].edge_count;
-		call_site = caller->call_site;
-	}
-	*code = EDGE_CODE_FIRST_INDEX + (*edge_count)++;
-	buffer_put_varint(&columns[COLUMN_CALL_OFFSET], call_site);
+	add_edge(encoder, caller, call);
+	buffer_put_varint(&columns[COLUMN_CALL_OFFSET], caller ? caller->call_site : 0);
 	buffer_put_varint(&columns[COLUMN_CALLEE], call.function == encoder->next_callee
 							   ? CALLEE_CODE_NEXT
 							   : CALLEE_CODE_FIRST_ID + call.function);
@@ -126,6 +144,8 @@ void stack_encoder_put(struct stack_encoder *encoder, struct encoder_path *path,
 	size_t known = shared;
 
 	nodes[0] = end;
+	for (size_t level = shared; level < depth; level++)
+		__builtin_prefetch(&encoder->frames.items[frames[level]]);
 	while (known < depth && (nodes[known + 1] = find_child(encoder, nodes[known],
 							       call_at(encoder, frames, known))))
 		known++;

@@ -9,6 +9,9 @@ struct encoder_frame {
 	uint32_t function;
 	uint32_t call_site;
 	uint32_t leaf_code; /* LEAF_CODE_NEW until it has been a leaf */
+	/* Most call sites call one function, whose edge then needs no hashing. */
+	uint32_t first_callee;
+	uint32_t first_edge_code;
 };
 
 struct encoder_node {

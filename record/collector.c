@@ -35,9 +35,11 @@ void collector_destroy(struct collector *collector)
 	address_space_clear(&collector->kernel, &collector->modules);
 	module_set_deinit(&collector->modules);
 	outbox_deinit(&collector->outbox);
-	vector_for_each (stack, &collector->previous)
-		vector_deinit(stack);
-	vector_deinit(&collector->previous);
+	vector_for_each (lane, &collector->lanes) {
+		vector_deinit(&lane->locations);
+		unwind_memory_deinit(&lane->memory);
+	}
+	vector_deinit(&collector->lanes);
 	vector_deinit(&collector->locations);
 	free(collector);
 }
@@ -49,6 +51,14 @@ void collector_add_gap(struct collector *collector, enum trace_gap_kind kind, ui
 	outbox_gap(&collector->outbox, kind, time_ns, count);
 	if (count && kind == TRACE_GAP_LOST_RECORDS)
 		collector->tasks.maps_lost_ns = clock_now_ns();
+}
+
+static struct cpu_lane *lane_of(struct collector *collector, const struct perf_sample *sample)
+{
+	size_t index = (size_t)(sample->cpu - TRACE_CPU_UNKNOWN);
+
+	vector_extend(&collector->lanes, index + 1);
+	return &collector->lanes.items[index];
 }
 
 static void add_address(struct collector *collector, const struct address_space *space,
@@ -130,6 +140,7 @@ static enum stack_end add_unwound_frames(struct collector *collector,
 		return STACK_END_UNSUPPORTED_ABI;
 
 	request.arch = arch;
+	request.memory = &lane_of(collector, sample)->memory;
 	request.stack =
 		(struct stack_copy){ request.registers.value[arch->sp_column], sample->stack.next,
 				     cursor_left(&sample->stack), arch->word_size };
@@ -164,28 +175,26 @@ static enum stack_end add_frames(struct collector *collector, const struct proce
 }
 
 /* Only the frames that differ from the CPU's previous stack are sent. */
-static void send_sample(struct collector *collector, struct sample_message sample)
+static struct sample_message *add_message(struct collector *collector, struct cpu_lane *lane)
 {
-	size_t lane = (size_t)(sample.cpu - TRACE_CPU_UNKNOWN);
-
-	vector_extend(&collector->previous, lane + 1);
-
 	u64_vector now = collector->locations;
-	u64_vector before = collector->previous.items[lane];
+	u64_vector before = lane->locations;
+	uint32_t kept = 0;
 	size_t limit = MIN(now.count, before.count);
 
-	while (sample.kept < limit && now.items[now.count - 1 - sample.kept] ==
-					      before.items[before.count - 1 - sample.kept])
-		sample.kept++;
-	sample.added = (uint32_t)now.count - sample.kept;
+	while (kept < limit &&
+	       now.items[now.count - 1 - kept] == before.items[before.count - 1 - kept])
+		kept++;
 
-	struct sample_message *message = outbox_sample(&collector->outbox, sample.added);
+	struct sample_message *message = outbox_sample(&collector->outbox, now.count - kept);
 
-	*message = sample;
-	if (sample.added)
-		memcpy(message->locations, now.items, sample.added * sizeof(uint64_t));
-	collector->previous.items[lane] = now;
+	message->kept = kept;
+	message->added = (uint32_t)now.count - kept;
+	if (message->added)
+		memcpy(message->locations, now.items, message->added * sizeof(uint64_t));
+	lane->locations = now;
 	collector->locations = before;
+	return message;
 }
 
 void collector_add_sample(struct collector *collector, struct task *task,
@@ -208,14 +217,16 @@ void collector_add_sample(struct collector *collector, struct task *task,
 		tasks_read_maps(tasks, process);
 		end = add_frames(collector, process, sample);
 	}
-	send_sample(collector, (struct sample_message){
-				       .time_ns = sample->time_ns,
-				       .weight = weight,
-				       .thread_slot = tasks_announce(tasks, task),
-				       .cpu = (int16_t)sample->cpu,
-				       .event = event,
-				       .end = (uint8_t)end,
-			       });
+
+	uint32_t thread_slot = tasks_announce(tasks, task);
+	struct sample_message *message = add_message(collector, lane_of(collector, sample));
+
+	message->time_ns = sample->time_ns;
+	message->weight = weight;
+	message->thread_slot = thread_slot;
+	message->cpu = (int16_t)sample->cpu;
+	message->event = event;
+	message->end = (uint8_t)end;
 	cpu_activity_mark(&collector->activity, sample->cpu);
 	collector->sample_count++;
 }

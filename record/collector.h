@@ -7,6 +7,12 @@
 #include "record/stacks/unwind.h"
 #include "record/tasks.h"
 
+/* What is kept of a CPU's previous sample, which the next one mostly resembles. */
+struct cpu_lane {
+	u64_vector locations;
+	struct unwind_memory memory;
+};
+
 struct collector {
 	struct outbox outbox;
 	struct module_set modules;
@@ -20,8 +26,8 @@ struct collector {
 	void (*observe)(void *context, const struct unwind_request *request);
 	void *observer;
 
-	u64_vector locations;        /* of the sample at hand, leaf first */
-	VECTOR(u64_vector) previous; /* the same for each CPU's previous sample */
+	u64_vector locations; /* of the sample at hand, leaf first */
+	VECTOR(struct cpu_lane) lanes;
 	uint64_t sample_count;
 	uint64_t gap_counts[TRACE_GAP_KINDS];
 };

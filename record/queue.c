@@ -8,6 +8,8 @@
 #define FULL_SIZE (64 << 20)
 #define WAITING_SENDER_SIZE (2 << 20)
 #define WORTH_WAKING_SIZE (256 << 10)
+/* Very deep stacks would fill megabytes while they were held. */
+#define UNHELD_SIZE (768 << 10)
 
 void queue_init(struct queue *queue)
 {
@@ -113,8 +115,8 @@ static struct batch *take_ready(struct queue *queue, uint64_t hold_ns, uint64_t 
 
 	if (queue->first[QUEUE_READINGS])
 		return take_first(queue, QUEUE_READINGS);
-	if (samples &&
-	    (!hold_ns || queue->is_urgent || queue->is_closed || samples->time_ns + hold_ns <= now))
+	if (samples && (!hold_ns || queue->is_urgent || queue->is_closed ||
+			queue->size >= UNHELD_SIZE || samples->time_ns + hold_ns <= now))
 		return take_first(queue, QUEUE_SAMPLES);
 	return NULL;
 }

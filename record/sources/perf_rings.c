@@ -18,8 +18,10 @@
 #define TOTAL_BUDGET (256 << 20)
 #define SMALL_SAMPLE_SIZE 4096
 
-/* Waking at a quarter leaves three times as long again for us to get a CPU. */
+/* Each wake-up costs as much as several samples, but the rest of the ring is our time to get a CPU.
+ */
 #define WAKE_FRACTION 4
+#define WAKE_FRACTION_OF_LARGEST 2
 
 static size_t page_size(void)
 {
@@ -63,7 +65,9 @@ static enum attempt map_ring(struct owned_ring *owned, uint32_t cpu, size_t size
 		.exclude_kernel = true,
 		.exclude_hv = true,
 		.watermark = true,
-		.wakeup_watermark = (uint32_t)(size / WAKE_FRACTION),
+		.wakeup_watermark =
+			(uint32_t)(size / (size >= LARGEST_RING ? WAKE_FRACTION_OF_LARGEST
+								: WAKE_FRACTION)),
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 	};

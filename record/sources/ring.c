@@ -5,6 +5,8 @@
 #include "common/memory.h"
 
 #define MAX_RECORD_SIZE UINT16_MAX
+#define CACHE_LINE 64
+#define PREFETCHED_SIZE 1536
 
 void ring_init(struct ring *ring, void *mapping, size_t data_size)
 {
@@ -34,6 +36,21 @@ static void store_tail(struct ring *ring, uint64_t tail)
 	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
 }
 
+/*
+ * Samples with stack copies are all one size and far apart, so each would start with misses in the
+ * TLB and the cache. A sample's last word, which says how much was copied, adjoins the next one.
+ */
+static void prefetch_following(const struct ring *ring, size_t size)
+{
+	uint64_t next = ring->tail + size;
+
+	if (size < PREFETCHED_SIZE || next + size > ring->head)
+		return;
+	for (uint64_t at = next; at < next + PREFETCHED_SIZE; at += CACHE_LINE)
+		__builtin_prefetch(ring->data + (at & (ring->size - 1)));
+	__builtin_prefetch(ring->data + ((next + size - 1) & (ring->size - 1)));
+}
+
 const struct perf_event_header *ring_peek(struct ring *ring)
 {
 	if (ring->tail == ring->head)
@@ -53,6 +70,7 @@ const struct perf_event_header *ring_peek(struct ring *ring)
 		ring->head = ring->tail;
 		return NULL;
 	}
+	prefetch_following(ring, size);
 	if (size <= until_end)
 		return record;
 	if (!ring->joined)

@@ -59,7 +59,7 @@ static void scan(struct function_index *index, const struct elf_file *file)
 	vector_sort_by_key(&index->scanned);
 }
 
-static bool find_in_table(const struct function_index *index, const struct elf_file *file,
+static bool find_in_table(struct function_index *index, const struct elf_file *file,
 			  uint64_t address, struct scanned_function *function)
 {
 	size_t low = 0;
@@ -79,10 +79,17 @@ static bool find_in_table(const struct function_index *index, const struct elf_f
 	struct cursor entry = cursor_at(index->table, low * TABLE_ENTRY_SIZE);
 	uint64_t start = read_relative(&entry, index->table_base);
 	uint64_t fde_address = read_relative(&entry, index->table_base);
-	size_t size = elf_file_read(file, fde_address, fde, sizeof(fde));
 
-	return start <= address && parse_fde(cursor_over(fde, size), fde_address, function) &&
-	       function->start == start;
+	if (start > address)
+		return false;
+	vector_extend(&index->sizes, cursor_left(&index->table) / TABLE_ENTRY_SIZE);
+	if (!index->sizes.items[low] &&
+	    parse_fde(cursor_over(fde, elf_file_read(file, fde_address, fde, sizeof(fde))),
+		      fde_address, function) &&
+	    function->start == start)
+		index->sizes.items[low] = (uint32_t)(function->end - start);
+	*function = (struct scanned_function){ start, start + index->sizes.items[low] };
+	return index->sizes.items[low];
 }
 
 bool function_index_find(struct function_index *index, const struct elf_file *file,
@@ -104,4 +111,5 @@ bool function_index_find(struct function_index *index, const struct elf_file *fi
 void function_index_deinit(struct function_index *index)
 {
 	vector_deinit(&index->scanned);
+	vector_deinit(&index->sizes);
 }

@@ -17,6 +17,7 @@ struct function_index {
 	bool is_loaded;
 	struct cursor table; /* of `.eh_frame_hdr` */
 	uint64_t table_base;
+	u32_vector sizes; /* of its functions, as far as they have been read */
 	VECTOR(struct scanned_function) scanned; /* where there is no such table */
 };
 

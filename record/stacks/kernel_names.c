@@ -1,18 +1,18 @@
 #include "record/stacks/kernel_names.h"
 
+#include <bpf/bpf.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/param.h>
 
+#include "bpf/symbol.skel.h"
 #include "common/cursor.h"
 #include "common/file.h"
 #include "common/text.h"
+#include "format/trace.h"
+#include "record/bpf_log.h"
 #include "record/stacks/location.h"
 
-#define CORE_NAME "[kernel]"
 #define MAX_NOTES_SIZE (1 << 20)
-/* The last function of a module or BPF program has nothing after it to say where it ends. */
-#define LAST_FUNCTION_SIZE 4096
 
 static void read_build_id(char *text, const char *notes_path)
 {
@@ -35,105 +35,92 @@ static void read_build_id(char *text, const char *notes_path)
 	}
 }
 
-static struct kernel_part *part_named(struct kernel_names *names, const char *name,
-				      uint64_t address)
+static size_t part_named(struct kernel_names *names, const char *name)
 {
-	for (size_t i = names->parts.count; i--;) {
-		if (!strcmp(names->parts.items[i].name, name))
-			return &names->parts.items[i];
-	}
-	vector_push(&names->parts, { .name = string_copy(name), .base = address });
-	return &vector_last(&names->parts);
-}
-
-void kernel_names_add_line(struct kernel_names *names, char *line)
-{
-	char *rest;
-	uint64_t address = strtoull(line, &rest, 16) & LOCATION_ADDRESS_MASK;
-
-	/* All addresses read 0 where they are hidden from us. */
-	if (!address || *rest != ' ' || !rest[1] || !strchr("tTwW", rest[1]) || rest[2] != ' ')
-		return;
-
-	char *name = rest + strlen(" T ");
-	char *module = name + strcspn(name, "\t\n");
-	bool is_core = *module != '\t';
-
-	*module++ = '\0';
-	if (!is_core)
-		module[strcspn(module, "\n")] = '\0';
-	/* Padding before each function has symbols of its own, which double the table. */
-	if (!strncmp(name, "__pfx_", strlen("__pfx_")) || *name == '$')
-		return;
-
-	struct kernel_part *part = part_named(names, is_core ? CORE_NAME : module, address);
-
-	if (is_core && !strcmp(name, "_stext"))
-		part->base = address;
-	else if (!is_core)
-		part->base = MIN(part->base, address);
-	part->end = MAX(part->end, is_core ? address : address + LAST_FUNCTION_SIZE);
-	symbols_add(&part->symbols, address, 0, name);
-	vector_last(&part->symbols.sorted).is_local = rest[1] == 't';
-}
-
-void kernel_names_sort(struct kernel_names *names)
-{
-	vector_for_each (part, &names->parts)
-		symbols_sort(&part->symbols);
-	names->is_loaded = true;
-}
-
-static void load(struct kernel_names *names)
-{
-	FILE *table = fopen("/proc/kallsyms", "re");
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0;
-
-	while (table && getline(&line, &capacity, table) > 0)
-		kernel_names_add_line(names, line);
-	if (table)
-		fclose(table);
-	kernel_names_sort(names);
 	vector_for_each (part, &names->parts) {
-		AUTO_FREE char *notes =
-			string_format("/sys/module/%.*s/notes/.note.gnu.build-id",
-				      (int)strcspn(part->name + 1, "]"), part->name + 1);
-
-		read_build_id(part->build_id,
-			      strcmp(part->name, CORE_NAME) ? notes : "/sys/kernel/notes");
+		if (!strcmp(part->name, name))
+			return (size_t)(part - names->parts.items);
 	}
+
+	struct kernel_part part = { .name = string_copy(name) };
+	AUTO_FREE char *folder =
+		string_format("/sys/module/%.*s", (int)strcspn(name + 1, "]"), name + 1);
+	AUTO_FREE char *notes = string_format("%s/notes/.note.gnu.build-id", folder);
+	bool is_core = !strcmp(name, KERNEL_CORE_NAME);
+
+	read_build_id(part.build_id, is_core ? "/sys/kernel/notes" : notes);
+	if (is_core)
+		part.base = names->text_start;
+	else if (!file_read_number(&part.base, "%s/sections/.text", folder))
+		part.base = 0;
+	vector_push(&names->parts, part);
+	return names->parts.count - 1;
 }
 
-char *kernel_names_find(struct kernel_names *names, uint64_t address, size_t *part, uint64_t *start)
+static bool ask_kernel(struct symbol_bpf *program, uint64_t address,
+		       struct kernel_function *function)
 {
-	const struct symbol *nearest = NULL;
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+	const char *answer = program->bss->answer;
 
-	if (!names->is_loaded)
-		load(names);
-	/* BPF programs lie scattered between the modules, so parts can overlap. */
-	for (size_t i = 0; i < names->parts.count; i++) {
-		const struct kernel_part *candidate = &names->parts.items[i];
-		const struct symbol *symbol = address >= candidate->base && address < candidate->end
-						      ? symbols_find(&candidate->symbols, address)
-						      : NULL;
+	program->bss->address = address;
+	if (bpf_prog_test_run_opts(bpf_program__fd(program->progs.name_address), &run) ||
+	    run.retval)
+		return false;
 
-		if (symbol && (!nearest || symbol->start > nearest->start)) {
-			nearest = symbol;
-			*part = i;
-		}
-	}
-	if (!nearest)
-		return NULL;
-	*start = nearest->start;
-	return symbols_name(&names->parts.items[*part].symbols, nearest);
+	const char *plus = strstr(answer, "+0x");
+	const char *module = plus ? strstr(plus, " [") : NULL;
+
+	if (plus)
+		*function = (struct kernel_function){
+			address - strtoull(plus + 1, NULL, 16),
+			string_copy_prefix(answer, (size_t)(plus - answer)),
+			string_copy(module ? module + 1 : KERNEL_CORE_NAME)
+		};
+	return plus != NULL;
+}
+
+static void get_ready(struct kernel_names *names)
+{
+	names->is_ready = true;
+	names->text_start = kallsyms_text_start();
+	bpf_log_init();
+	names->program = symbol_bpf__open_and_load();
+	if (!names->program && names->text_start)
+		kallsyms_load(&names->table);
+}
+
+bool kernel_names_find(struct kernel_names *names, uint64_t address, struct kernel_place *place)
+{
+	struct kernel_function function;
+
+	if (!names->is_ready)
+		get_ready(names);
+	/* A 64-bit kernel lives at the top of the address space, and a location drops those bits.
+	 */
+	if (address > UINT32_MAX)
+		address |= ~LOCATION_ADDRESS_MASK;
+	if (names->program ? !ask_kernel(names->program, address, &function)
+			   : !kallsyms_find(&names->table, address, &function))
+		return false;
+	place->part = part_named(names, function.part);
+
+	uint64_t base = names->parts.items[place->part].base;
+
+	place->name = symbol_demangle(function.name);
+	place->offset = (uint32_t)MIN(address - function.start, TRACE_MAX_OFFSET - 2);
+	place->start_in_part =
+		base && function.start - base <= UINT32_MAX ? function.start - base : 0;
+	free(function.name);
+	free(function.part);
+	return true;
 }
 
 void kernel_names_deinit(struct kernel_names *names)
 {
-	vector_for_each (part, &names->parts) {
+	vector_for_each (part, &names->parts)
 		free(part->name);
-		symbols_deinit(&part->symbols);
-	}
 	vector_deinit(&names->parts);
+	symbols_deinit(&names->table.symbols);
+	symbol_bpf__destroy(names->program);
 }

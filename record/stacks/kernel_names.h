@@ -1,28 +1,32 @@
 /* Names in the running kernel, its modules and its BPF programs. */
 #pragma once
 
-#include "common/symbols.h"
+#include "record/stacks/kallsyms.h"
 
-/* The core kernel, or a module. Addresses count from `base`, which keeps KASLR a secret. */
+/* The core kernel, or a module. */
 struct kernel_part {
-	char *name; /* "[kernel]", "[ext4]" */
+	char *name;
 	char build_id[BUILD_ID_TEXT_SIZE];
+	/* Addresses are stored relative to this, which keeps KASLR a secret. 0 if it is unknown. */
 	uint64_t base;
-	struct symbols symbols;
-	uint64_t end;
 };
 
-/* Zeroed is ready: the names are read when they are first needed. */
+/* Zeroed is ready. */
 struct kernel_names {
-	bool is_loaded;
+	bool is_ready;
+	uint64_t text_start;
+	struct symbol_bpf *program; /* NULL where it can't be loaded; then `table` is */
+	struct kallsyms table;
 	VECTOR(struct kernel_part) parts;
 };
 
-/* Adds one line of /proc/kallsyms, which it changes. Call kernel_names_sort after the last. */
-void kernel_names_add_line(struct kernel_names *names, char *line);
-void kernel_names_sort(struct kernel_names *names);
+struct kernel_place {
+	char *name; /* to be freed */
+	size_t part;
+	uint32_t offset;        /* of the address in the function */
+	uint64_t start_in_part; /* 0 if the part's base is unknown */
+};
 
-/* The name of the function at a location's address, to be freed; or NULL. */
-char *kernel_names_find(struct kernel_names *names, uint64_t address, size_t *part,
-			uint64_t *start);
+/* `address` is that of a location. */
+bool kernel_names_find(struct kernel_names *names, uint64_t address, struct kernel_place *place);
 void kernel_names_deinit(struct kernel_names *names);

@@ -199,29 +199,27 @@ static uint32_t add_binary_frame(struct namer *namer, struct named_module *modul
 static uint32_t add_kernel_frame(struct namer *namer, struct named_module *module,
 				 uint64_t location)
 {
-	uint64_t address = location_address(location);
 	bool is_return = location_is_return(location);
-	uint64_t start;
-	size_t index;
-	AUTO_FREE char *name =
-		kernel_names_find(&namer->kernel, address - is_return, &index, &start);
+	uint64_t address = location_address(location) - is_return;
+	struct kernel_place place;
 
-	if (!name)
+	if (!kernel_names_find(&namer->kernel, address, &place))
 		return unknown_frame(namer, module);
 
-	const struct kernel_part *part = &namer->kernel.parts.items[index];
-	uint64_t *function = map_slot(&module->written.functions, start);
+	const struct kernel_part *part = &namer->kernel.parts.items[place.part];
+	uint64_t *function = map_slot(&module->written.functions, address - place.offset);
 
 	if (!*function) {
 		struct trace_module description = { part->name, part->build_id, "kallsyms",
 						    TRACE_MODULE_KERNEL };
 
-		*function =
-			1 + add_function(namer, module_id(namer, module, 1 + index, description),
-					 start - part->base, name);
+		*function = 1 + add_function(namer,
+					     module_id(namer, module, 1 + place.part, description),
+					     place.start_in_part, place.name);
 	}
+	free(place.name);
 	return trace_writer_add_frame(namer->writer, (uint32_t)*function - 1,
-				      (uint32_t)(address - start), is_return);
+				      place.offset + is_return, is_return);
 }
 
 static uint32_t jit_frame(struct namer *namer, struct named_module *module, uint64_t location,
@@ -280,8 +278,13 @@ const u32_vector *namer_stack(struct namer *namer, const struct sample_message *
 	vector_reserve(&lane->locations, depth);
 	vector_reserve(&lane->frames, depth);
 	lane->frames.count = depth;
-	for (size_t i = 0; i < sample->added; i++)
-		lane->locations.items[depth - 1 - i] = sample->locations[i];
+	for (size_t i = 0; i < sample->added; i++) {
+		uint64_t location = sample->locations[i];
+
+		lane->locations.items[depth - 1 - i] = location;
+		map_prefetch(&namer->modules.items[location_slot(location)]->written.frames,
+			     location);
+	}
 	for (size_t level = first; level < depth; level++)
 		lane->frames.items[level] =
 			frame_of(namer, lane->locations.items[level], sample->time_ns);

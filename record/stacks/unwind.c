@@ -7,6 +7,9 @@
 #define GO_ON STACK_END_KNOWN
 #define START_AGAIN (STACK_END_KNOWN + 1)
 
+#define CACHE_LINE 64
+#define PREFETCHED_TOP 2048
+
 struct walk {
 	const struct unwind_request *request;
 	const struct arch *arch;
@@ -14,56 +17,90 @@ struct walk {
 	struct registers registers;
 	const struct mapping *mapping; /* of `registers.pc` */
 	bool only_general;
-	bool is_return;       /* the frame called, rather than being interrupted */
+	enum arrival arrival;
 	bool has_skipped;     /* a fast step has dropped registers */
-	bool came_by_guess;   /* the frame was reached by a frame pointer, from native code */
 	bool sp_is_a_minimum; /* a frame record says no more than that, where it may be anywhere */
 };
 
-static void keep_only(struct walk *walk, uint64_t sp, uint64_t fp, bool knows_fp)
+/* The frame made a call, rather than being interrupted. */
+static inline bool is_return(const struct walk *walk)
+{
+	return walk->arrival != ARRIVAL_INTERRUPTED;
+}
+
+/* The registers that small rules track. */
+struct small_step {
+	uint64_t sp;
+	uint64_t fp;
+	uint64_t pc;
+	bool knows_fp;
+};
+
+static inline void take_step(struct walk *walk, struct small_step step)
 {
 	const struct arch *arch = walk->arch;
 
-	walk->registers.value[arch->sp_column] = sp;
-	walk->registers.value[arch->fp_column] = fp;
-	walk->registers.known = UINT64_C(1) << arch->sp_column | (uint64_t)knows_fp
+	walk->registers.pc = step.pc;
+	walk->registers.value[arch->sp_column] = step.sp;
+	walk->registers.value[arch->fp_column] = step.fp;
+	walk->registers.known = UINT64_C(1) << arch->sp_column | (uint64_t)step.knows_fp
 									 << arch->fp_column;
+	walk->has_skipped = true;
+}
+
+/* Leaves `pc` alone if the return address is still in the link register. */
+static inline unsigned int apply_rule(struct small_step *step, union frame_rule rule,
+				      const struct stack_copy *stack)
+{
+	uint64_t cfa = (rule.kind == RULE_FROM_FP ? step->fp : step->sp) +
+		       (uint64_t)(int64_t)rule.cfa_offset;
+	uint64_t fp_slot = cfa + (uint64_t)(int64_t)rule.fp_slot;
+
+	if (rule.kind == RULE_FROM_FP && !step->knows_fp)
+		return STACK_END_NO_UNWIND_INFO;
+	if (cfa < step->sp)
+		return STACK_END_BAD_FRAME;
+	if (rule.return_slot &&
+	    !stack_copy_read(stack, cfa + (uint64_t)(int64_t)rule.return_slot, &step->pc))
+		return STACK_END_TRUNCATED;
+	if (rule.fp_slot && !stack_copy_has_popped(stack, fp_slot))
+		step->knows_fp = stack_copy_read(stack, fp_slot, &step->fp);
+	step->knows_fp &= !rule.forgets_fp;
+	step->sp = cfa;
+	return GO_ON;
+}
+
+/* A small rule that needs no link register, and whose caller made an ordinary call. */
+static bool is_plain(union frame_rule rule)
+{
+	return (rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP) && rule.return_slot &&
+	       !rule.interrupts_caller;
 }
 
 static inline unsigned int step_by_rule(struct walk *walk, union frame_rule rule)
 {
 	const struct arch *arch = walk->arch;
-	struct registers *registers = &walk->registers;
-	uint64_t sp = registers->value[arch->sp_column];
-	uint64_t fp = registers->value[arch->fp_column];
-	bool knows_fp = registers_have(registers, arch->fp_column);
-	uint64_t cfa = (rule.kind == RULE_FROM_FP ? fp : sp) + (uint64_t)(int64_t)rule.cfa_offset;
-	uint64_t fp_slot = cfa + (uint64_t)(int64_t)rule.fp_slot;
-	uint64_t return_slot = cfa + (uint64_t)(int64_t)rule.return_slot;
+	const struct registers *registers = &walk->registers;
+	struct small_step step = { registers->value[arch->sp_column],
+				   registers->value[arch->fp_column],
+				   registers->value[arch->return_column],
+				   registers_have(registers, arch->fp_column) };
 
-	if (rule.kind == RULE_FROM_FP && !knows_fp)
-		return STACK_END_NO_UNWIND_INFO;
-	if (cfa < sp)
+	if (!rule.return_slot &&
+	    (is_return(walk) || !registers_have(registers, arch->return_column)))
 		return STACK_END_BAD_FRAME;
-	if (rule.return_slot) {
-		if (!stack_copy_read(walk->stack, return_slot, &registers->pc))
-			return STACK_END_TRUNCATED;
-	} else if (registers_have(registers, arch->return_column) && !walk->is_return) {
-		registers->pc = registers->value[arch->return_column];
-	} else {
-		return STACK_END_BAD_FRAME;
-	}
-	if (rule.fp_slot && !stack_copy_has_popped(walk->stack, fp_slot))
-		knows_fp = stack_copy_read(walk->stack, fp_slot, &fp);
-	keep_only(walk, cfa, fp, knows_fp && !rule.forgets_fp);
-	walk->has_skipped = true;
-	return GO_ON;
+
+	unsigned int outcome = apply_rule(&step, rule, walk->stack);
+
+	if (outcome == GO_ON)
+		take_step(walk, step);
+	return outcome;
 }
 
 static unsigned int step_in_general(struct walk *walk, uint64_t offset)
 {
 	AUTO_FREE Dwarf_Frame *frame =
-		unwind_table_frame(&walk->mapping->module->table, offset - walk->is_return);
+		unwind_table_frame(&walk->mapping->module->table, offset - is_return(walk));
 
 	switch (frame ? dwarf_frame_step(frame, walk->arch, walk->stack, &walk->registers)
 		      : STEP_UNSUPPORTED) {
@@ -85,16 +122,16 @@ static unsigned int step_by_frame_pointer(struct walk *walk)
 	uint64_t sp = walk->registers.value[arch->sp_column];
 	uint64_t record = walk->registers.value[arch->fp_column];
 	const uint64_t largest_frame = 1 << 20;
-	uint64_t fp;
+	struct small_step step = { .sp = record + 2ULL * arch->word_size, .knows_fp = true };
 
 	if (!registers_have(&walk->registers, arch->fp_column) || record - sp > largest_frame ||
 	    record % arch->word_size)
 		return STACK_END_NO_UNWIND_INFO;
-	if (!stack_copy_read(walk->stack, record, &fp) ||
-	    !stack_copy_read(walk->stack, record + arch->word_size, &walk->registers.pc))
+	if (!stack_copy_read(walk->stack, record, &step.fp) ||
+	    !stack_copy_read(walk->stack, record + arch->word_size, &step.pc))
 		return STACK_END_TRUNCATED;
-	keep_only(walk, record + 2ULL * arch->word_size, fp, true);
-	walk->came_by_guess = walk->mapping->module->kind != MODULE_JIT;
+	take_step(walk, step);
+
 	walk->sp_is_a_minimum = arch->has_link_register;
 	return GO_ON;
 }
@@ -119,7 +156,7 @@ static bool recover_sp(struct walk *walk, union frame_rule rule)
 static bool has_full_row(const struct walk *walk, uint64_t offset)
 {
 	AUTO_FREE Dwarf_Frame *frame =
-		unwind_table_frame(&walk->mapping->module->table, offset - walk->is_return);
+		unwind_table_frame(&walk->mapping->module->table, offset - is_return(walk));
 
 	return frame && !walk->mapping->module->table.has_go_table;
 }
@@ -149,15 +186,28 @@ static inline unsigned int step(struct walk *walk, union frame_rule rule, uint64
 	}
 }
 
-static inline unsigned int visit_frame(struct walk *walk, u64_vector *locations)
+static enum arrival arrival_after(union frame_rule rule, const struct module *module)
+{
+	if (rule.kind == RULE_FRAME_POINTER)
+		return module->kind == MODULE_JIT ? ARRIVAL_FROM_JIT : ARRIVAL_BY_GUESS;
+	return rule.kind == RULE_SIGNAL || rule.interrupts_caller ? ARRIVAL_INTERRUPTED
+								  : ARRIVAL_BY_TABLE;
+}
+
+static void remember(struct walk *walk, struct remembered_frame frame)
+{
+	vector_push(&walk->request->memory->spare, frame);
+}
+
+static unsigned int visit_frame(struct walk *walk, u64_vector *locations)
 {
 	const struct unwind_request *request = walk->request;
 	uint64_t pc = walk->registers.pc & walk->arch->code_address_mask;
 	uint64_t sp = walk->registers.value[walk->arch->sp_column];
 
-	if (!mapping_covers(walk->mapping, pc - walk->is_return))
+	if (!mapping_covers(walk->mapping, pc - is_return(walk)))
 		walk->mapping =
-			address_space_use(request->space, request->modules, pc - walk->is_return);
+			address_space_use(request->space, request->modules, pc - is_return(walk));
 	if (!walk->mapping)
 		return STACK_END_UNMAPPED;
 
@@ -166,32 +216,76 @@ static inline unsigned int visit_frame(struct walk *walk, u64_vector *locations)
 	union frame_rule rule =
 		module->kind == MODULE_JIT
 			? frame_rule_of(RULE_FRAME_POINTER)
-			: unwind_table_rule(&module->table, walk->arch, offset, walk->is_return);
+			: unwind_table_rule(&module->table, walk->arch, offset, walk->arrival);
 
 	if (rule.kind == RULE_NOT_A_RETURN)
-		return STACK_END_BAD_FRAME;
-	if (__builtin_expect(walk->came_by_guess, 0) && rule.kind != RULE_FRAME_POINTER &&
-	    unwind_table_calls_described_code(&module->table, walk->arch, offset))
-		return STACK_END_NO_UNWIND_INFO;
-	walk->came_by_guess = false;
+		return walk->arrival == ARRIVAL_BY_TABLE ? STACK_END_BAD_FRAME
+							 : STACK_END_NO_UNWIND_INFO;
 
 	/* Nothing called these two, so their addresses are their own. */
 	bool was_planted = rule.kind == RULE_SIGNAL || rule.kind == RULE_PLANTED;
+	uint64_t location = location_of(module->slot, offset, is_return(walk) && !was_planted);
 
-	vector_push(locations, location_of(module->slot, offset, walk->is_return && !was_planted));
+	vector_push(locations, location);
+	if (is_return(walk) && is_plain(rule))
+		remember(walk, (struct remembered_frame){ sp, walk->registers.pc, location, rule });
 
 	unsigned int outcome = step(walk, rule, offset);
 
-	if (outcome == GO_ON && walk->is_return && rule.kind != RULE_SIGNAL &&
+	if (outcome == GO_ON && is_return(walk) && rule.kind != RULE_SIGNAL &&
 	    walk->registers.value[walk->arch->sp_column] <= sp)
 		return STACK_END_BAD_FRAME;
-	walk->is_return = rule.kind != RULE_SIGNAL && !rule.interrupts_caller;
+	walk->arrival = arrival_after(rule, module);
 	return outcome;
+}
+
+/* Steps through frames for as long as they are where they were before. `*next` only moves up. */
+static void follow_memory(struct walk *walk, size_t *next, u64_vector *locations)
+{
+	struct unwind_memory *memory = walk->request->memory;
+	const struct remembered_frame *end = memory->frames.items + memory->frames.count;
+	const struct remembered_frame *first = memory->frames.items + *next;
+	const struct stack_copy stack = *walk->stack;
+	struct registers *registers = &walk->registers;
+	uint64_t sp = registers->value[walk->arch->sp_column];
+	uint64_t fp = registers->value[walk->arch->fp_column];
+	uint64_t pc = registers->pc;
+	bool knows_fp = registers_have(registers, walk->arch->fp_column);
+
+	while (first < end && first->sp < sp)
+		first++;
+
+	const struct remembered_frame *frame = first;
+
+	for (; frame < end && frame->sp == sp && frame->pc == pc; frame++) {
+		struct small_step step = { sp, fp, pc, knows_fp };
+
+		if (apply_rule(&step, frame->rule, &stack) != GO_ON || step.sp <= sp)
+			break;
+		sp = step.sp;
+		fp = step.fp;
+		pc = step.pc;
+		knows_fp = step.knows_fp;
+	}
+	*next = (size_t)(frame - memory->frames.items);
+	if (frame == first)
+		return;
+
+	size_t count = (size_t)(frame - first);
+
+	vector_reserve(locations, locations->count + count);
+	for (size_t i = 0; i < count; i++)
+		locations->items[locations->count++] = first[i].location;
+	vector_reserve(&memory->spare, memory->spare.count + count);
+	memcpy(memory->spare.items + memory->spare.count, first, count * sizeof(*first));
+	memory->spare.count += count;
+	take_step(walk, (struct small_step){ sp, fp, pc, knows_fp });
 }
 
 static unsigned int walk_stack(const struct unwind_request *request, bool only_general,
 			       u64_vector *locations)
 {
+	struct unwind_memory *memory = request->memory;
 	struct walk walk = {
 		.request = request,
 		.arch = request->arch,
@@ -199,8 +293,14 @@ static unsigned int walk_stack(const struct unwind_request *request, bool only_g
 		.registers = request->registers,
 		.only_general = only_general,
 	};
+	size_t last = locations->count + UNWIND_MAX_DEPTH;
+	size_t next = only_general ? memory->frames.count : 0;
 
-	for (size_t depth = 0; depth < UNWIND_MAX_DEPTH; depth++) {
+	memory->spare.count = 0;
+	while (locations->count < last) {
+		if (next < memory->frames.count && walk.arrival == ARRIVAL_BY_TABLE)
+			follow_memory(&walk, &next, locations);
+
 		unsigned int outcome = visit_frame(&walk, locations);
 
 		if (outcome != GO_ON)
@@ -209,14 +309,46 @@ static unsigned int walk_stack(const struct unwind_request *request, bool only_g
 	return STACK_END_TRUNCATED;
 }
 
+/* Another CPU wrote the copy, so each line of it is a cache miss. These can overlap. */
+static void prefetch(const struct stack_copy *stack, const struct unwind_memory *memory)
+{
+	for (uint64_t offset = 0; offset < PREFETCHED_TOP && offset < stack->size;
+	     offset += CACHE_LINE)
+		__builtin_prefetch(stack->bytes + offset);
+	vector_for_each (frame, &memory->frames) {
+		uint64_t offset = frame->sp - stack->address - stack->word_size;
+
+		if (offset < stack->size)
+			__builtin_prefetch(stack->bytes + offset);
+	}
+}
+
 enum stack_end unwind_stack(const struct unwind_request *request, u64_vector *locations)
 {
+	struct unwind_memory *memory = request->memory;
 	size_t before = locations->count;
+
+	if (memory->space_version != request->space->version)
+		memory->frames.count = 0;
+	prefetch(&request->stack, memory);
+
 	unsigned int outcome = walk_stack(request, request->only_general, locations);
 
 	if (outcome == START_AGAIN) {
 		locations->count = before;
 		outcome = walk_stack(request, true, locations);
 	}
+
+	remembered_frames earlier = memory->frames;
+
+	memory->frames = memory->spare;
+	memory->spare = earlier;
+	memory->space_version = request->space->version;
 	return outcome;
+}
+
+void unwind_memory_deinit(struct unwind_memory *memory)
+{
+	vector_deinit(&memory->frames);
+	vector_deinit(&memory->spare);
 }

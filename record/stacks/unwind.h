@@ -14,7 +14,30 @@
 /* Leaves room for kernel frames. */
 #define UNWIND_MAX_DEPTH (TRACE_MAX_DEPTH - 2048)
 
+struct remembered_frame {
+	uint64_t sp;
+	uint64_t pc;
+	uint64_t location;
+	union frame_rule rule;
+};
+
+typedef VECTOR(struct remembered_frame) remembered_frames;
+
+/*
+ * The frames of an earlier stack. Where a return address turns up at the same place again, its rule
+ * is known without a look-up, and the CPU can fetch the next ones ahead. Every return address is
+ * still read from the new stack, so nothing is taken over on trust. Zeroed is empty.
+ */
+struct unwind_memory {
+	remembered_frames frames;
+	remembered_frames spare;
+	uint64_t space_version;
+};
+
+void unwind_memory_deinit(struct unwind_memory *memory);
+
 struct unwind_request {
+	struct unwind_memory *memory;
 	const struct arch *arch;
 	const struct address_space *space;
 	struct module_set *modules;

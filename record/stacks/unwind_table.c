@@ -187,11 +187,12 @@ static enum call_kind call_before(const struct unwind_table *table, const struct
 {
 	uint8_t code[ARCH_CALL_BYTES];
 
-	if (elf_file_read(table->file, address - sizeof(code), code, sizeof(code)) !=
-		    sizeof(code) ||
-	    !elf_file_is_unchanged(table->file))
+	if (elf_file_read(table->file, address - sizeof(code), code, sizeof(code)) != sizeof(code))
 		return CALL_INDIRECT;
-	return arch->call_before(code, address, target);
+
+	enum call_kind kind = arch->call_before(code, address, target);
+
+	return kind != CALL_NONE || elf_file_is_unchanged(table->file) ? kind : CALL_INDIRECT;
 }
 
 static bool starts_function(struct unwind_table *table, uint64_t address)
@@ -202,12 +203,44 @@ static bool starts_function(struct unwind_table *table, uint64_t address)
 	       function.start == address;
 }
 
-union frame_rule unwind_table_derive(struct unwind_table *table, const struct arch *arch,
-				     uint64_t offset, bool is_return)
+static bool has_table(struct unwind_table *table, uint64_t address)
 {
+	AUTO_FREE Dwarf_Frame *frame = frame_at(table, address);
+
+	return frame != NULL;
+}
+
+/* RULE_ABSENT if a call can have left this return address on the stack. */
+static enum rule_kind check_return(struct unwind_table *table, const struct arch *arch,
+				   uint64_t address, enum arrival arrival)
+{
+	uint64_t target;
+	enum call_kind call = call_before(table, arch, address, &target);
+
+	if (call == CALL_NONE)
+		return arrival == ARRIVAL_BY_TABLE && starts_function(table, address)
+			       ? RULE_PLANTED
+			       : RULE_NOT_A_RETURN;
+	/* The frame pointer was that of the function called here, and has skipped what lies
+	 * between. */
+	if (call == CALL_DIRECT && arrival == ARRIVAL_BY_GUESS && has_table(table, target))
+		return RULE_NOT_A_RETURN;
+	return RULE_ABSENT;
+}
+
+static bool row_goes_on(Dwarf_Frame *frame, uint64_t address)
+{
+	Dwarf_Addr end;
+
+	return frame && dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > address;
+}
+
+union frame_rule unwind_table_derive(struct unwind_table *table, const struct arch *arch,
+				     uint64_t offset, enum arrival arrival)
+{
+	bool is_return = arrival != ARRIVAL_INTERRUPTED;
 	struct go_function function;
 	uint64_t address;
-	uint64_t target;
 
 	if (!table->file || table->file->header.e_machine != arch->elf_machine ||
 	    !elf_file_address_of(table->file, offset - is_return, &address))
@@ -222,26 +255,15 @@ union frame_rule unwind_table_derive(struct unwind_table *table, const struct ar
 	AUTO_FREE Dwarf_Frame *frame = frame_at(table, address);
 	union frame_rule rule =
 		frame ? dwarf_frame_to_rule(frame, arch) : frame_rule_of(RULE_ABSENT);
+	/* What a table leads to within a function is taken as it is, which saves reading the code.
+	 */
+	bool is_doubtful = is_return && rule.kind != RULE_SIGNAL &&
+			   (arrival != ARRIVAL_BY_TABLE || !row_goes_on(frame, address + 1));
+	enum rule_kind verdict =
+		is_doubtful ? check_return(table, arch, address + 1, arrival) : RULE_ABSENT;
 
-	if (is_return && rule.kind != RULE_SIGNAL &&
-	    call_before(table, arch, address + 1, &target) == CALL_NONE)
-		return frame_rule_of(starts_function(table, address + 1) ? RULE_PLANTED
-									 : RULE_NOT_A_RETURN);
+	if (verdict != RULE_ABSENT)
+		return frame_rule_of(verdict);
 	return frame ? rule
 		     : rule_without_table(table, arch, offset - is_return, address, is_return);
-}
-
-bool unwind_table_calls_described_code(struct unwind_table *table, const struct arch *arch,
-				       uint64_t offset)
-{
-	uint64_t address;
-	uint64_t target;
-
-	if (!table->is_loaded || !elf_file_address_of(table->file, offset, &address) ||
-	    call_before(table, arch, address, &target) != CALL_DIRECT)
-		return false;
-
-	AUTO_FREE Dwarf_Frame *frame = frame_at(table, target);
-
-	return frame != NULL;
 }

@@ -14,7 +14,7 @@
 #include "record/stacks/plt.h"
 
 struct unwind_table {
-	struct map rules; /* by file offset and whether that is a return address */
+	struct map rules; /* by file offset and arrival */
 
 	/* Set by the owner; all outlive the table. */
 	const struct elf_file *file;
@@ -34,18 +34,27 @@ struct unwind_table {
 
 void unwind_table_deinit(struct unwind_table *table);
 
+/* How unwinding came to an address. The less sure that is, the more the address is checked. */
+enum arrival {
+	ARRIVAL_INTERRUPTED, /* the only kind that is no return address */
+	ARRIVAL_BY_TABLE,
+	ARRIVAL_FROM_JIT, /* by the frame pointer */
+	ARRIVAL_BY_GUESS, /* by the frame pointer, from native code that seems to keep one */
+	ARRIVALS,
+};
+
 union frame_rule unwind_table_derive(struct unwind_table *table, const struct arch *arch,
-				     uint64_t offset, bool is_return);
+				     uint64_t offset, enum arrival arrival);
 
 static inline union frame_rule unwind_table_rule(struct unwind_table *table,
 						 const struct arch *arch, uint64_t offset,
-						 bool is_return)
+						 enum arrival arrival)
 {
-	uint64_t key = offset << 1 | is_return;
+	uint64_t key = offset * ARRIVALS + arrival;
 	union frame_rule rule = { .bits = map_get(&table->rules, key) };
 
 	if (__builtin_expect(!rule.bits, 0)) {
-		rule = unwind_table_derive(table, arch, offset, is_return);
+		rule = unwind_table_derive(table, arch, offset, arrival);
 		*map_slot(&table->rules, key) = rule.bits;
 	}
 	return rule;
@@ -53,10 +62,3 @@ static inline union frame_rule unwind_table_rule(struct unwind_table *table,
 
 /* The full row that covers a file offset, to be freed; or NULL. */
 Dwarf_Frame *unwind_table_frame(struct unwind_table *table, uint64_t offset);
-
-/*
- * Whether the return address at `offset` follows a direct call to a function that has a table.
- * If so, a frame pointer that led there from code without one has skipped frames.
- */
-bool unwind_table_calls_described_code(struct unwind_table *table, const struct arch *arch,
-				       uint64_t offset);
