@@ -16,7 +16,7 @@ SYSROOT_PACKAGES_arm64 := libzstd-dev libelf-dev libdw-dev libiberty-dev libbpf-
 	liblzma-dev libbz2-dev
 SYSROOT_PACKAGES_arm := $(SYSROOT_PACKAGES_arm64) libunwind-dev
 
-SYSROOT_LDLIBS_arm64 := -lbpf -ldw -lelf -liberty -lzstd -llzma -lbz2 -lz
+SYSROOT_LDLIBS_arm64 := -lbpf -ldw -lelf -liberty -lzstd -llzma -lbz2 -lz -lm
 SYSROOT_LDLIBS_arm := -lunwind-arm -lunwind $(SYSROOT_LDLIBS_arm64)
 
 define cross_variables
@@ -28,9 +28,7 @@ SYSROOT_LDFLAGS_$(1) := -static -L$(BUILD)/sysroot/$(1)/usr/lib/$(TRIPLET_$(1))
 endef
 $(foreach arch,$(CROSS_ARCHES),$(eval $(call cross_variables,$(arch))))
 
-PACKAGES += $(CROSS_PACKAGES_$(ARCH))
-
-$(CROSS_ARCHES:%=$(BUILD)/sysroot/%/.done): $(BUILD)/sysroot/%/.done: mk/sysroot.mk \
+$(CROSS_ARCHES:%=$(BUILD)/sysroot/%/.done): $(BUILD)/sysroot/%/.done: mk/cross.mk \
 		| $(filter deps,$(MAKECMDGOALS))
 	rm -rf $(@D)
 	tools/fetch-packages $(DEBIAN_ARCH_$*) $(@D) $(SYSROOT_PACKAGES_$*)
