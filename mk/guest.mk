@@ -3,6 +3,7 @@
 BUILD ?= build
 PYTHON ?= python3
 GUEST := $(BUILD)/guest
+GUEST_TESTS ?= guest
 GUEST_MACHINES := x86_64 arm64 arm64-16k
 
 ifneq ($(filter test-guest guests,$(MAKECMDGOALS)),)
@@ -33,7 +34,7 @@ GUEST_MODULE_SOURCES := tests/guest/modules/Kbuild \
 guests: $(GUEST_IMAGES)
 
 test-guest: all guests
-	RECREP_BUILD=$(abspath $(BUILD)) $(PYTHON) tests/run.py guest
+	BUILD=$(BUILD) $(PYTHON) tests/run.py $(GUEST_TESTS)
 
 $(GUEST_KERNELS) $(GUEST_USERLANDS) $(GUEST_AGENTS): | $(filter deps,$(MAKECMDGOALS))
 

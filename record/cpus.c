@@ -1,5 +1,8 @@
 #include "record/cpus.h"
 
+#include <fcntl.h>
+#include <inttypes.h>
+
 #include "common/file.h"
 #include "common/parse.h"
 #include "format/trace.h"
@@ -15,4 +18,20 @@ bool cpus_read(const char *sysfs, const char *list, u32_vector *cpus, struct err
 		return true;
 	error->is_usage = false;
 	return error_wrap(error, "cannot read %s", path);
+}
+
+/* The kernel removes a CPU's topology folder when it goes, and makes a new one when it returns. */
+int cpus_watch(uint32_t cpu)
+{
+	AUTO_FREE char *path = string_format(
+		SYSFS_DEFAULT "/devices/system/cpu/cpu%" PRIu32 "/topology/core_id", cpu);
+
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool cpus_has_stayed_online(int watch_fd)
+{
+	char text[sizeof("-2147483648\n")];
+
+	return pread(watch_fd, text, sizeof(text), 0) > 0;
 }

@@ -7,6 +7,9 @@
 #include "common/log.h"
 #include "common/map.h"
 #include "common/parse.h"
+#include "format/trace.h"
+#include "record/busiest.h"
+#include "record/cpus.h"
 #include "record/procfs.h"
 
 #define KERNEL_COMM_LENGTH 15
@@ -15,26 +18,64 @@
 /* By then, every new thread has a parent that it inherits whole events from. */
 #define MAX_SCANS 8
 
+static bool add_cpus(void *field, const char *argument, struct error *error)
+{
+	return parse_id_list(argument, TRACE_MAX_CPUS - 1, field, error);
+}
+
+static bool set_busiest(void *field, const char *argument, struct error *error)
+{
+	*(uint64_t *)field = BUSIEST_DEFAULT_COUNT;
+	return !argument || parse_number(argument, 1, INT32_MAX, field, error);
+}
+
 const struct cli_option target_options[] = {
 	{ "t", "tid", "TID,...", cli_add_ids, offsetof(struct targets, tids),
 	  "exactly these threads" },
 	{ "p", "pid", "PID|NAME,...", cli_add_items, offsetof(struct targets, process_words),
 	  "these processes, with the threads and children that they start later" },
+	{ "cG", "cgroup", "CGROUP,...", cli_add_items, offsetof(struct targets, cgroup_words),
+	  "these cgroups and their descendants" },
+	{ "a", "all-cpus", NULL, cli_set_flag, offsetof(struct targets, wants_system),
+	  "the whole system" },
+	{ "C", "cpu", "CPU,...", add_cpus, offsetof(struct targets, cpus),
+	  "all that runs on these CPUs" },
+	{ "", "busiest", "[=N]", set_busiest, offsetof(struct targets, busiest_count),
+	  "the N (10) busiest processes, chosen once over 1.2 s" },
 	{ 0 },
 };
 
 bool targets_choose(struct targets *targets, const char *command, struct error *error)
 {
-	if (targets->tids.count && targets->process_words.count)
-		return error_usage(error, "-t and -p cannot be used together");
-	if (targets->tids.count)
-		targets->kind = TARGET_THREADS;
-	else if (targets->process_words.count)
-		targets->kind = TARGET_PROCESSES;
-	else if (command)
+	/* perf's users write -a beside -C and -G, which narrow it. */
+	bool is_narrowed = targets->cpus.count || targets->cgroup_words.count;
+	const struct {
+		const char *option;
+		bool is_given;
+		enum target_kind kind;
+	} choices[] = {
+		{ "-t", targets->tids.count, TARGET_THREADS },
+		{ "-p", targets->process_words.count, TARGET_PROCESSES },
+		{ "--busiest", targets->busiest_count, TARGET_PROCESSES },
+		{ "-c", targets->cgroup_words.count, TARGET_CGROUPS },
+		{ "-C", targets->cpus.count, TARGET_CPUS },
+		{ "-a", targets->wants_system && !is_narrowed, TARGET_SYSTEM },
+	};
+	const char *chosen = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {
+		if (!choices[i].is_given)
+			continue;
+		if (chosen)
+			return error_usage(error, "%s and %s cannot be used together", chosen,
+					   choices[i].option);
+		chosen = choices[i].option;
+		targets->kind = choices[i].kind;
+	}
+	if (!chosen && command) {
 		targets->kind = TARGET_COMMAND;
-	if (targets->kind == TARGET_COMMAND)
 		targets->description = string_copy(basename(command));
+	}
 	return true;
 }
 
@@ -103,6 +144,8 @@ static bool resolve_processes(struct targets *targets, uint32_t command_pid, str
 {
 	AUTO_VECTOR u32_vector ids = { 0 };
 
+	if (targets->busiest_count)
+		return busiest_find((size_t)targets->busiest_count, &targets->pids, error);
 	vector_for_each (word, &targets->process_words) {
 		bool is_numeric = !(*word)[strspn(*word, "0123456789-" ID_LIST_SEPARATORS)];
 
@@ -125,6 +168,40 @@ static char *describe_ids(const char *one, const char *several, const u32_vector
 	return string_format("%s %s", ids->count == 1 ? one : several, text);
 }
 
+static bool resolve_cgroups(struct targets *targets, struct error *error)
+{
+	if (!cgroup_tree_find(&targets->cgroup_tree, error))
+		return error_wrap(error, "cannot record cgroups");
+	vector_for_each (word, &targets->cgroup_words) {
+		if (cgroup_resolve(&targets->cgroup_tree, *word, &targets->cgroups, error))
+			continue;
+		if (!(*word)[strspn(*word, "0123456789")])
+			error_prepend(error, "-c takes a cgroup (perf's -c is --period here)");
+		return false;
+	}
+	targets->description = targets->cgroups.count == 1
+				       ? string_format("cgroup %s", targets->cgroups.items->path)
+				       : string_format("%zu cgroups", targets->cgroups.count);
+	return true;
+}
+
+static bool resolve_cpus(struct targets *targets, struct error *error)
+{
+	AUTO_VECTOR u32_vector present = { 0 };
+
+	if (!cpus_read(SYSFS_DEFAULT, "present", &present, error))
+		return false;
+	vector_for_each (cpu, &targets->cpus) {
+		if (!id_list_has(&present, *cpu))
+			return error_set(error,
+					 "cannot record CPU %" PRIu32
+					 ": there is no such CPU; lscpu -e lists them",
+					 *cpu);
+	}
+	targets->description = describe_ids("CPU", "CPUs", &targets->cpus);
+	return true;
+}
+
 bool targets_resolve(struct targets *targets, uint32_t command_pid, struct error *error)
 {
 	switch (targets->kind) {
@@ -135,6 +212,13 @@ bool targets_resolve(struct targets *targets, uint32_t command_pid, struct error
 		if (!resolve_processes(targets, command_pid, error))
 			return false;
 		targets->description = describe_ids("process", "processes", &targets->pids);
+		return true;
+	case TARGET_CGROUPS:
+		return resolve_cgroups(targets, error);
+	case TARGET_CPUS:
+		return resolve_cpus(targets, error);
+	case TARGET_SYSTEM:
+		targets->description = string_copy("the whole system");
 		return true;
 	default:
 		add_pid(targets, command_pid);
@@ -147,12 +231,36 @@ void targets_deinit(struct targets *targets)
 	vector_deinit(&targets->tids);
 	vector_deinit(&targets->pids);
 	string_vector_deinit(&targets->process_words);
+	string_vector_deinit(&targets->cgroup_words);
+	vector_deinit(&targets->cpus);
+	cgroup_list_deinit(&targets->cgroups);
+	cgroup_tree_deinit(&targets->cgroup_tree);
 	free(targets->description);
 }
 
 bool targets_include_children(const struct targets *targets)
 {
 	return targets->kind == TARGET_COMMAND || targets->kind == TARGET_PROCESSES;
+}
+
+bool targets_are_cpu_wide(const struct targets *targets)
+{
+	return targets->kind == TARGET_CGROUPS || targets->kind == TARGET_CPUS ||
+	       targets->kind == TARGET_SYSTEM;
+}
+
+bool targets_cover_cpu(const struct targets *targets, uint32_t cpu)
+{
+	return targets->kind != TARGET_CPUS || id_list_has(&targets->cpus, cpu);
+}
+
+bool targets_cover_cgroup(const struct targets *targets, const char *path)
+{
+	vector_for_each (cgroup, &targets->cgroups) {
+		if (cgroup_is_within(path, cgroup->path))
+			return true;
+	}
+	return targets->kind != TARGET_CGROUPS;
 }
 
 bool targets_have_exited(const struct targets *targets)
@@ -166,7 +274,11 @@ bool targets_have_exited(const struct targets *targets)
 		if (procfs_read_stat(tid, tid, &stat) && stat.state != 'Z')
 			return false;
 	}
-	return ids->count;
+	vector_for_each (cgroup, &targets->cgroups) {
+		if (cgroup_id(&targets->cgroup_tree, cgroup->path) == cgroup->id)
+			return false;
+	}
+	return ids->count || targets->cgroups.count;
 }
 
 static bool visit_new_threads(const struct targets *targets, uint32_t pid, struct map *seen,

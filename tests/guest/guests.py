@@ -9,6 +9,7 @@ from pathlib import Path
 from shlex import quote
 
 import machines
+import support
 from channel import Channel
 from scratch_disk import ScratchDisk
 
@@ -35,6 +36,7 @@ class Guest:
         self, machine, *, cpus=None, megabytes=1024, cgroup_version=2, scratch=False, append=""
     ):
         self.machine = machine
+        self._installed = set()
         with contextlib.ExitStack() as resources:
             folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="guest-")))
             self._console = folder / "console"
@@ -99,8 +101,20 @@ class Guest:
             input=source.read_bytes(),
         )
 
+    def install(self, *programs):
+        """Put programs on the PATH, each only once. By default, the host's rec and rep."""
+        for program in set(map(Path, programs or (support.REC, support.REP))) - self._installed:
+            self.put(program, f"/usr/local/bin/{program.name}")
+            self._installed.add(program)
+        return self
+
     def get(self, guest_path):
         return self._check(f"cat {quote(str(guest_path))}")
+
+    def fetch(self, guest_path, host_path):
+        """Copy a file out, such as a trace for the host's rep, and return its new path."""
+        Path(host_path).write_bytes(self.get(guest_path))
+        return host_path
 
     def write(self, guest_path, value):
         """Write a line to a file, as to one in /sys."""

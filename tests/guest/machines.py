@@ -1,10 +1,8 @@
 """The emulated machines, as QEMU command lines."""
 
-import os
-from pathlib import Path
 from typing import NamedTuple
 
-BUILD = Path(os.environ.get("RECREP_BUILD", Path(__file__).resolve().parents[2] / "build"))
+from support import BUILD
 
 # Bus and device numbers of the root ports that modules/pcie_pmus/hisilicon.c counts for.
 ROOT_PORTS = {0x16: (0x00, 0x04, 0x0A), 0x80: (0x00,)}
