@@ -50,9 +50,12 @@ static bool record(struct program *program, struct error *error)
 
 	if (!targets_choose(&program->targets, *command, error))
 		return false;
+	if (program->targets.kind == TARGET_NONE && meters_are_requested(program->meters))
+		program->targets.kind = TARGET_SYSTEM;
 	if (program->targets.kind == TARGET_NONE)
 		return error_usage(
-			error, "nothing to record; try rec -- COMMAND, rec -p PID, or rec --help");
+			error,
+			"nothing to record; try rec -- COMMAND, rec -p PID, rec -a, or rec --help");
 	if (*command && !command_fork(&program->command, command,
 				      !strcmp(program->settings.output, "-"), error))
 		return false;
