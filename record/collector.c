@@ -227,6 +227,7 @@ void collector_add_sample(struct collector *collector, struct task *task,
 	message->cpu = (int16_t)sample->cpu;
 	message->event = event;
 	message->end = (uint8_t)end;
+	message->is_counted = true;
 	cpu_activity_mark(&collector->activity, sample->cpu);
 	collector->sample_count++;
 }

@@ -35,8 +35,9 @@ struct sample_message {
 	uint32_t thread_slot;
 	int16_t cpu;
 	uint8_t event;
-	uint8_t end;
-	uint32_t kept; /* frames from the root that are as in this CPU's previous sample */
+	uint8_t end : 7;
+	uint8_t is_counted : 1; /* it is a sample proper: no wait, and of no secondary event */
+	uint32_t kept;          /* frames from the root that are as in this CPU's previous sample */
 	uint32_t added;
 	uint64_t locations[]; /* leaf first */
 };
