@@ -63,6 +63,7 @@ static size_t read_event(struct trace_segment *segment, struct cursor *body)
 	event.name = read_text(body);
 	event.kind = cursor_below(body, ANY_U32);
 	event.period_ns = cursor_varint(body);
+	event.is_secondary = cursor_varint(body) & 1;
 	vector_push(&segment->events, event);
 	return segment->events.count;
 }
@@ -130,6 +131,7 @@ static size_t read_usage(struct trace_segment *segment, struct cursor *body)
 
 	usage.thread = cursor_below(body, segment->threads.count);
 	usage.cpu_us = cursor_varint(body);
+	usage.runnable_us = cursor_varint(body);
 	vector_push(&segment->usages, usage);
 	return segment->usages.count;
 }

@@ -11,6 +11,7 @@ const char *stack_end_name(unsigned int end)
 		[STACK_END_UNSUPPORTED_ABI] = "unsupported-abi",
 		[STACK_END_FRAME_POINTERS] = "chain-end",
 		[STACK_END_NO_STACK] = "no-stack",
+		[STACK_END_ESTIMATED] = "estimated",
 	};
 
 	return end < STACK_END_KNOWN ? names[end] : "unknown";

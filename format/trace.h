@@ -36,6 +36,7 @@ enum stack_end {
 	STACK_END_UNSUPPORTED_ABI, /* this build can't unwind the task */
 	STACK_END_FRAME_POINTERS,  /* a chain that the kernel or another tool gave us ends here */
 	STACK_END_NO_STACK,        /* callers were not recorded */
+	STACK_END_ESTIMATED, /* not taken: it is that of a wait of the same thread and length */
 	STACK_END_KNOWN,
 	STACK_END_SLOTS = 16,
 };
@@ -46,7 +47,7 @@ const char *stack_end_name(unsigned int end);
 static inline bool stack_end_is_incomplete(unsigned int end)
 {
 	return end != STACK_END_ROOT && end != STACK_END_FRAME_POINTERS &&
-	       end != STACK_END_NO_STACK;
+	       end != STACK_END_NO_STACK && end != STACK_END_ESTIMATED;
 }
 
 enum trace_event_kind {
@@ -60,6 +61,11 @@ struct trace_event {
 	const char *name;
 	uint32_t kind;
 	uint64_t period_ns; /* between two samples of a busy CPU; 0 if there is no such rate */
+	/*
+	 * Its samples add to those of another event, and are not counted themselves: a counter that
+	 * was read along with a sample, or the first parts of a wait that goes on.
+	 */
+	bool is_secondary;
 };
 
 /* A thread under one name and in one cgroup. A renamed thread has several entries. */
@@ -77,6 +83,9 @@ enum trace_module_flag {
 	TRACE_MODULE_JIT = 1 << 1,
 	/* The file could not be read, so addresses are file offsets, not ELF addresses. */
 	TRACE_MODULE_FILE_OFFSETS = 1 << 2,
+	/* The core kernel's addresses count from `_stext`, unless one of these is set. */
+	TRACE_MODULE_FROM_TEXT = 1 << 3,
+	TRACE_MODULE_UNANCHORED = 1 << 4, /* from no known symbol */
 };
 
 struct trace_module {
@@ -153,10 +162,11 @@ struct trace_gap {
 	uint64_t count;
 };
 
-/* CPU time that a thread used since its previous usage. */
+/* How long a thread ran, and waited for a CPU after being preempted, since its previous usage. */
 struct trace_usage {
 	uint32_t thread;
 	uint64_t cpu_us;
+	uint64_t runnable_us;
 };
 
 struct trace_fact {

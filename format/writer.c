@@ -81,6 +81,7 @@ static void put_event(struct trace_writer *writer, const struct trace_event *eve
 	put_text(writer, event->name);
 	put_number(writer, event->kind);
 	put_number(writer, event->period_ns);
+	put_number(writer, event->is_secondary);
 	end_record(writer, RECORD_EVENT);
 }
 
@@ -284,6 +285,7 @@ void trace_writer_add_usage(struct trace_writer *writer, struct trace_usage usag
 {
 	put_number(writer, usage.thread);
 	put_number(writer, usage.cpu_us);
+	put_number(writer, usage.runnable_us);
 	end_record(writer, RECORD_USAGE);
 }
 

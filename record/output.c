@@ -153,6 +153,8 @@ bool output_write(struct output *output, const void *bytes, size_t size, struct 
 {
 	if (!file_write_all(output->fd, bytes, size))
 		return failed(output, "write", error);
+	if (output->is_named_at_finish)
+		return true;
 	if (output->temporary_name && !take_real_name(output, error))
 		return false;
 	return clock_now_ns() - output->synced_ns < SYNC_INTERVAL_NS || sync_file(output, error);
@@ -160,6 +162,8 @@ bool output_write(struct output *output, const void *bytes, size_t size, struct 
 
 bool output_finish(struct output *output, struct error *error)
 {
+	if (output->temporary_name && !take_real_name(output, error))
+		return false;
 	if ((output->has_synced || output->must_sync) && !sync_file(output, error))
 		return false;
 	return !close(memory_take_fd(&output->fd)) || failed(output, "write", error);

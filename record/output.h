@@ -13,9 +13,10 @@
 struct output {
 	char *path; /* as the user gave it */
 	int fd;
-	int folder_fd;        /* -1 for a pipe or a device */
-	char *name;           /* within that folder */
-	char *temporary_name; /* NULL once it has its real name */
+	int folder_fd;           /* -1 for a pipe or a device */
+	char *name;              /* within that folder */
+	char *temporary_name;    /* NULL once it has its real name */
+	bool is_named_at_finish; /* for a conversion, which may fail late and can be repeated */
 	bool has_synced;
 	bool must_sync; /* even if it was written in a moment */
 	uint64_t synced_ns;

@@ -114,7 +114,7 @@ static void count(struct scribe_totals *totals, const struct message_header *mes
 	const struct sample_message *sample = (const void *)(message + 1);
 	const struct trace_gap *gap = (const void *)(message + 1);
 
-	if (message->kind == MESSAGE_SAMPLE) {
+	if (message->kind == MESSAGE_SAMPLE && sample->is_counted) {
 		totals->samples++;
 		totals->complete += sample->end == STACK_END_ROOT;
 	} else if (message->kind == MESSAGE_GAP && gap->kind == TRACE_GAP_LOST_SAMPLES) {
@@ -211,6 +211,15 @@ enum scribe_state scribe_state(const struct scribe *scribe)
 uint64_t scribe_size(const struct scribe *scribe)
 {
 	return scribe->size;
+}
+
+void scribe_abandon(struct scribe *scribe)
+{
+	struct scribe_totals totals;
+	struct error ignored;
+
+	scribe->state = SCRIBE_FAILED;
+	scribe_finish(scribe, &totals, &ignored);
 }
 
 bool scribe_finish(struct scribe *scribe, struct scribe_totals *totals, struct error *error)

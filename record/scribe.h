@@ -37,5 +37,8 @@ struct scribe_totals {
 	bool reached_max_size;
 };
 
+/* Frees the scribe, and leaves the trace unfinished. */
+void scribe_abandon(struct scribe *scribe);
+
 /* Closes the queue, writes what is in it and ends the trace. Frees the scribe. */
 bool scribe_finish(struct scribe *scribe, struct scribe_totals *totals, struct error *error);

@@ -14,8 +14,8 @@ COLUMNS = (
     "records functions names cpu thread time event weight mhz stack node_low anchor edge "
     "call_offset callee leaf leaf_offset reading_series reading_time reading_value"
 ).split()
-ENDS = "root truncated no-unwind-info bad-frame unmapped unsupported-abi frame-pointers no-stack"
-ENDS = ENDS.split()
+ENDS = "root truncated no-unwind-info bad-frame unmapped unsupported-abi chain-end no-stack"
+ENDS = [*ENDS.split(), "estimated"]
 ROOTS = 16
 U64 = 1 << 64
 
@@ -23,12 +23,12 @@ U64 = 1 << 64
 RECORDS = [
     ("wall_clock", "time_us:number unix_us:number utc_offset_s:delta"),
     ("fact", "key:text value:text"),
-    ("event", "name:text kind:number period_ns:number"),
+    ("event", "name:text kind:number period_ns:number flags:number"),
     ("thread", "serial:number pid:number tid:delta comm:text process_comm:text cgroup:text"),
     ("module", "path:text build_id:text names_from:text flags:number"),
     ("series", "meter:text scope:text name:text unit:text kind:number scale:double"),
     ("gap", "kind:number time_us:number count:number"),
-    ("usage", "thread:number cpu_us:number"),
+    ("usage", "thread:number cpu_us:number runnable_us:number"),
 ]
 
 Block = namedtuple("Block", "offset size kind flags sequence start_us end_us columns")
