@@ -27,6 +27,13 @@ struct meter_type {
 
 	/* Whether its options ask for it. NULL for a meter that is in every recording. */
 	bool (*is_requested)(const void *meter);
+
+	/*
+	 * Checks its options before anything is started. One that only asks for a list is answered
+	 * here, and then nothing is recorded. May be NULL.
+	 */
+	bool (*prepare)(void *meter, const struct settings *settings, bool *is_answered,
+			struct error *error);
 	bool (*open)(void *meter, struct meter_context *context, struct error *error);
 
 	/* The recording begins; a launched command is let go after this. May be NULL. */

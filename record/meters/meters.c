@@ -67,6 +67,17 @@ bool meters_are_requested(const struct meters *meters)
 	return false;
 }
 
+bool meters_prepare(struct meters *meters, const struct settings *settings, bool *is_answered,
+		    struct error *error)
+{
+	for_each_meter (meter, meters) {
+		if (meter->type->prepare &&
+		    !meter->type->prepare(meter->state, settings, is_answered, error))
+			return false;
+	}
+	return true;
+}
+
 bool meters_open(struct meters *meters, const struct meter_context *context, struct error *error)
 {
 	meters->stop_fd = eventfd(0, EFD_CLOEXEC);

@@ -12,6 +12,10 @@ void meters_destroy(struct meters *meters);
 /* Whether an option has asked for one. */
 bool meters_are_requested(const struct meters *meters);
 
+/* Checks their options. `is_answered` is set if a list was asked for, and has been printed. */
+bool meters_prepare(struct meters *meters, const struct settings *settings, bool *is_answered,
+		    struct error *error);
+
 /* Each meter gets its own copy of `context`. */
 bool meters_open(struct meters *meters, const struct meter_context *context, struct error *error);
 void meters_start(struct meters *meters, uint64_t start_ns);
