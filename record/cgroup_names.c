@@ -39,17 +39,22 @@ static void learn_all(struct cgroup_names *names)
 		cgroup_names_add(names, cgroup->id, cgroup->path);
 }
 
-const char *cgroup_names_get(struct cgroup_names *names, uint64_t id, uint32_t tid)
+static void look_up(struct cgroup_names *names, uint64_t id, uint32_t tid)
 {
 	struct error ignored;
 
 	if (!names->has_sought_tree)
 		cgroup_tree_find(&names->tree, &ignored);
 	names->has_sought_tree = true;
-	if (!known_path(names, id))
-		learn_from_thread(names, id, tid);
+	learn_from_thread(names, id, tid);
 	if (!known_path(names, id))
 		learn_all(names);
+}
+
+const char *cgroup_names_get(struct cgroup_names *names, uint64_t id, uint32_t tid)
+{
+	if (!known_path(names, id) && !names->is_foreign)
+		look_up(names, id, tid);
 	if (!known_path(names, id))
 		map_put_pointer(&names->path_of_id, key_of(id),
 				string_format("[cgroup %" PRIu64 "]", id));

@@ -5,6 +5,7 @@
 #include "record/cgroups.h"
 
 struct cgroup_names {
+	bool is_foreign; /* the ids are another machine's, so only added paths apply */
 	struct cgroup_tree tree;
 	bool has_sought_tree;
 	struct map path_of_id;

@@ -55,6 +55,10 @@ bool perf_probe(struct perf_abilities *abilities, struct error *error)
 			can_open((struct perf_event_attr){ .context_switch = true }, true),
 		.has_inherit_thread = can_open(
 			(struct perf_event_attr){ .inherit = true, .inherit_thread = true }, true),
+		.has_cgroup_ids =
+			can_open((struct perf_event_attr){ .sample_type = PERF_SAMPLE_CGROUP,
+							   .cgroup = true },
+				 true),
 	};
 	return true;
 }
@@ -138,4 +142,16 @@ bool perf_explain(const struct perf_event_attr *attr, int tid, struct error *err
 	default:
 		return error_set(error, "%s", strerror(cause));
 	}
+}
+
+bool perf_explain_cgroup(const struct perf_event_attr *attr, struct error *error)
+{
+	if (errno == EINVAL)
+		return error_set(error, "this kernel was built without CONFIG_CGROUP_PERF");
+	if (errno == ENOENT)
+		return error_set(error,
+				 "it has been removed, or perf events do not reach it yet; on some "
+				 "kernels they do once a controller has been enabled: echo +cpu >"
+				 "/sys/fs/cgroup/cgroup.subtree_control");
+	return perf_explain(attr, -1, error);
 }

@@ -15,6 +15,7 @@ struct perf_abilities {
 	bool has_lost_counts;
 	bool has_switch_records;
 	bool has_inherit_thread;
+	bool has_cgroup_ids;
 };
 
 /* Tries each on ourselves. Fails if no event at all can be opened. */
@@ -25,3 +26,6 @@ bool perf_probe(struct perf_abilities *abilities, struct error *error);
  * `tid`, or on a whole CPU or cgroup if that is -1. The caller adds what it was trying.
  */
 bool perf_explain(const struct perf_event_attr *attr, int tid, struct error *error);
+
+/* The same for a cgroup event that any CPU supports, such as a software event. */
+bool perf_explain_cgroup(const struct perf_event_attr *attr, struct error *error);

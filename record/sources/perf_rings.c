@@ -7,6 +7,7 @@
 
 #include <time.h>
 
+#include "common/parse.h"
 #include "record/perf_open.h"
 
 #define LARGEST_RING (8 << 20)
@@ -98,13 +99,16 @@ static enum attempt map_ring(struct owned_ring *owned, uint32_t cpu, size_t size
 	return is_over_limit ? ATTEMPT_TOO_LARGE : ATTEMPT_FAILED;
 }
 
-static enum attempt map_all(struct perf_rings *rings, const u32_vector *cpus, struct error *error)
+static enum attempt map_all(struct perf_rings *rings, const u32_vector *cpus,
+			    const u32_vector *sampled, struct error *error)
 {
 	vector_for_each (cpu, cpus) {
 		vector_push(&rings->cpus, { .cpu = *cpu, .rings = { { .fd = -1 }, { .fd = -1 } } });
 		for (enum ring_role role = 0; role < RING_ROLES; role++) {
-			enum attempt result = map_ring(&vector_last(&rings->cpus).rings[role], *cpu,
-						       rings->sizes[role], error);
+			bool is_used = role != RING_SAMPLES || id_list_has(sampled, *cpu);
+			enum attempt result =
+				map_ring(&vector_last(&rings->cpus).rings[role], *cpu,
+					 is_used ? rings->sizes[role] : page_size(), error);
 
 			if (result != ATTEMPT_MAPPED) {
 				unmap_all(rings);
@@ -133,11 +137,11 @@ static size_t power_of_two_pages(uint64_t size)
 	return rounded;
 }
 
-bool perf_rings_init(struct perf_rings *rings, const u32_vector *cpus, uint64_t asked_size,
-		     size_t sample_size, struct error *error)
+bool perf_rings_init(struct perf_rings *rings, const u32_vector *cpus, const u32_vector *sampled,
+		     uint64_t asked_size, size_t sample_size, struct error *error)
 {
 	size_t largest = asked_size ? power_of_two_pages(asked_size)
-				    : largest_useful_size(cpus->count, sample_size);
+				    : largest_useful_size(sampled->count, sample_size);
 	size_t smallest = asked_size ? largest : MAX(SMALLEST_RING, page_size());
 	enum attempt result = ATTEMPT_TOO_LARGE;
 
@@ -148,7 +152,7 @@ bool perf_rings_init(struct perf_rings *rings, const u32_vector *cpus, uint64_t 
 		     side /= 4) {
 			rings->sizes[RING_SAMPLES] = size;
 			rings->sizes[RING_SIDE_BAND] = side;
-			result = map_all(rings, cpus, error);
+			result = map_all(rings, cpus, sampled, error);
 			/* A large ring is not worth a side-band ring that can't keep up. */
 			if (size > USUAL_SMALLEST_RING && !asked_size &&
 			    side <= USUAL_SMALLEST_RING / 4)

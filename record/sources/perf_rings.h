@@ -30,8 +30,10 @@ struct perf_rings {
 	bool were_shrunk; /* the limit on locked memory cut them below what is usual */
 };
 
-/* With `asked_size` 0, they are as large as is useful for `sample_size`, and as the limits allow.
+/*
+ * With `asked_size` 0, they are as large as is useful for `sample_size`, and as the limits allow.
+ * CPUs that are not among `sampled` get no room for samples.
  */
-bool perf_rings_init(struct perf_rings *rings, const u32_vector *cpus, uint64_t asked_size,
-		     size_t sample_size, struct error *error);
+bool perf_rings_init(struct perf_rings *rings, const u32_vector *cpus, const u32_vector *sampled,
+		     uint64_t asked_size, size_t sample_size, struct error *error);
 void perf_rings_deinit(struct perf_rings *rings);

@@ -1,24 +1,17 @@
 #include "record/sources/perf_source.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include "common/clock.h"
-#include "common/parse.h"
+#include "common/log.h"
 #include "record/cpus.h"
-#include "record/sources/perf_plan.h"
+#include "record/sources/cpu_wide.h"
 #include "record/sources/ring_merge.h"
 
 /* A record is stamped before it is written, so the newest may not all be visible yet. */
 #define VISIBILITY_DELAY_NS (250 * NS_PER_US)
-
-struct opened_event {
-	int fd;
-	enum ring_role ring;
-};
 
 struct perf_source {
 	struct source source;
@@ -29,65 +22,47 @@ struct perf_source {
 	struct perf_plan plan;
 	struct decoder decoder;
 	struct ring_merge merge;
-	VECTOR(struct opened_event) events;
+	struct perf_events events;
+	struct cpu_wide wide;
 	size_t hung_up_count; /* of the first events */
 	uint32_t subject_count;
 };
 
-static bool open_event(struct perf_source *perf, const struct planned_event *planned,
-		       const struct subject *subject, const struct cpu_rings *cpu,
-		       struct error *error)
-{
-	struct perf_event_attr attr = planned->attr;
-	struct stream stream = planned->stream;
-	int fd = perf_open(&attr, (int)subject->tid, (int)cpu->cpu, -1, 0);
-	uint64_t id;
-
-	/* A thread may exit while we attach, and a CPU go offline. */
-	if (fd < 0 && (errno == ESRCH || (errno == ENODEV && attr.type == PERF_TYPE_SOFTWARE)))
-		return true;
-	if (fd < 0)
-		return perf_explain(&attr, (int)subject->tid, error) ||
-		       (planned->ring == RING_SAMPLES
-				? error_wrap(error, "cannot sample %s", planned->name)
-				: error_wrap(error, "cannot sample thread %" PRIu32, subject->tid));
-	vector_push(&perf->events, { fd, planned->ring });
-	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[planned->ring].fd) ||
-	    ioctl(fd, PERF_EVENT_IOC_ID, &id))
-		return error_set(error, "cannot connect %s to its ring: %m", planned->name);
-	stream.subject = perf->subject_count;
-	decoder_add_stream(&perf->decoder, id, &stream);
-	return true;
-}
-
 static bool attach(void *context, const struct subject *subject, struct error *error)
 {
 	struct perf_source *perf = context;
-	size_t before = perf->events.count;
+	struct event_scope scope = { .thread = subject, .subject = ++perf->subject_count };
+	size_t before = perf->events.all.count;
 
-	perf->subject_count++;
 	vector_for_each (planned, &perf->plan.events) {
+		if (subject->is_bystander && !planned->is_for_bystanders)
+			continue;
 		vector_for_each (cpu, &perf->rings.cpus) {
-			if ((subject->is_bystander && !planned->is_for_bystanders) ||
-			    (planned->cpus->count && !id_list_has(planned->cpus, cpu->cpu)))
-				continue;
-			if (!open_event(perf, planned, subject, cpu, error))
+			if (!perf_events_open(&perf->events, planned, &scope, cpu, error))
 				return false;
 		}
 	}
-	if (perf->events.count > before)
+	if (perf->events.all.count > before)
 		tasks_attach(&perf->collector->tasks, subject->pid, subject->tid,
 			     !subject->is_bystander)
-			->subject = perf->subject_count;
+			->subject = scope.subject;
 	return true;
 }
 
-static void switch_events(const struct perf_source *perf, enum ring_role ring,
-			  unsigned long request)
+static void enable_events(const struct perf_source *perf, enum ring_role ring,
+			  bool reports_mappings)
 {
-	vector_for_each (event, &perf->events) {
+	vector_for_each (event, &perf->events.all) {
+		if (event->ring == ring && event->reports_mappings == reports_mappings)
+			ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+	}
+}
+
+static void disable_events(const struct perf_source *perf, enum ring_role ring)
+{
+	vector_for_each (event, &perf->events.all) {
 		if (event->ring == ring)
-			ioctl(event->fd, request, 0);
+			ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
 	}
 }
 
@@ -100,14 +75,22 @@ static uint64_t start(struct source *source)
 	if (perf->targets->kind == TARGET_COMMAND)
 		return clock_now_ns();
 	/* Whatever is mapped after /proc has been read must have a record. */
-	switch_events(perf, RING_SIDE_BAND, PERF_EVENT_IOC_ENABLE);
+	enable_events(perf, RING_SIDE_BAND, true);
 	map_for_each (entry, &tasks->processes)
 		tasks_read_maps(tasks, map_pointer(entry->value));
+	enable_events(perf, RING_SIDE_BAND, false);
 
 	uint64_t start_ns = clock_now_ns();
 
-	switch_events(perf, RING_SAMPLES, PERF_EVENT_IOC_ENABLE);
+	enable_events(perf, RING_SAMPLES, false);
 	return start_ns;
+}
+
+static void drain_up_to(struct perf_source *perf, uint64_t cut_ns)
+{
+	ring_merge_drain(&perf->merge, &perf->decoder, cut_ns);
+	if (targets_are_cpu_wide(perf->targets))
+		cpu_wide_check(&perf->wide, cut_ns);
 }
 
 static uint64_t drain(struct source *source)
@@ -115,7 +98,7 @@ static uint64_t drain(struct source *source)
 	struct perf_source *perf = (struct perf_source *)source;
 	uint64_t cut_ns = clock_now_ns() - VISIBILITY_DELAY_NS;
 
-	ring_merge_drain(&perf->merge, &perf->decoder, cut_ns);
+	drain_up_to(perf, cut_ns);
 	return cut_ns;
 }
 
@@ -124,8 +107,10 @@ static bool has_ended(struct source *source)
 {
 	struct perf_source *perf = (struct perf_source *)source;
 
-	for (; perf->hung_up_count < perf->events.count; perf->hung_up_count++) {
-		const struct opened_event *event = &perf->events.items[perf->hung_up_count];
+	if (targets_are_cpu_wide(perf->targets))
+		return targets_have_exited(perf->targets);
+	for (; perf->hung_up_count < perf->events.all.count; perf->hung_up_count++) {
+		const struct opened_event *event = &perf->events.all.items[perf->hung_up_count];
 		struct pollfd state = { .fd = event->fd };
 
 		if (event->ring == RING_SAMPLES &&
@@ -139,33 +124,37 @@ static bool has_ended(struct source *source)
 static void add_unreported_loss(struct perf_source *perf, enum ring_role ring,
 				enum trace_gap_kind kind, uint64_t time_ns)
 {
-	uint64_t total = 0;
-	struct {
-		uint64_t value;
-		uint64_t lost;
-	} counts;
+	uint64_t total = perf_events_lost(&perf->events, ring);
 
-	vector_for_each (event, &perf->events) {
-		if (event->ring == ring &&
-		    read(event->fd, &counts, sizeof(counts)) == sizeof(counts))
-			total += counts.lost;
-	}
 	collector_add_gap(perf->collector, kind, time_ns,
 			  total - MIN(total, perf->collector->gap_counts[kind]));
+}
+
+static void warn_of_added_cpus(const struct perf_source *perf)
+{
+	AUTO_VECTOR u32_vector present = { 0 };
+	struct error ignored;
+
+	if (perf->targets->kind != TARGET_CPUS &&
+	    cpus_read(SYSFS_DEFAULT, "present", &present, &ignored) &&
+	    present.count > perf->rings.cpus.count)
+		log_error("warning: CPUs were added to the machine while recording, and what ran "
+			  "on them is missing");
 }
 
 static uint64_t stop(struct source *source)
 {
 	struct perf_source *perf = (struct perf_source *)source;
 
-	switch_events(perf, RING_SAMPLES, PERF_EVENT_IOC_DISABLE);
+	disable_events(perf, RING_SAMPLES);
 
 	uint64_t end_ns = clock_now_ns();
 
-	switch_events(perf, RING_SIDE_BAND, PERF_EVENT_IOC_DISABLE);
-	ring_merge_drain(&perf->merge, &perf->decoder, end_ns);
+	disable_events(perf, RING_SIDE_BAND);
+	drain_up_to(perf, end_ns);
 	add_unreported_loss(perf, RING_SAMPLES, TRACE_GAP_LOST_SAMPLES, end_ns);
 	add_unreported_loss(perf, RING_SIDE_BAND, TRACE_GAP_LOST_RECORDS, end_ns);
+	warn_of_added_cpus(perf);
 	return end_ns;
 }
 
@@ -173,9 +162,8 @@ static void destroy(struct source *source)
 {
 	struct perf_source *perf = (struct perf_source *)source;
 
-	vector_for_each (event, &perf->events)
-		close(event->fd);
-	vector_deinit(&perf->events);
+	cpu_wide_deinit(&perf->wide);
+	perf_events_deinit(&perf->events);
 	vector_deinit(&source->fds);
 	ring_merge_deinit(&perf->merge);
 	decoder_deinit(&perf->decoder);
@@ -187,14 +175,19 @@ static void destroy(struct source *source)
 static bool open_all(struct perf_source *perf, const struct settings *settings, struct error *error)
 {
 	AUTO_VECTOR u32_vector cpus = { 0 };
+	bool is_for_some = perf->targets->kind == TARGET_CPUS;
 
+	/* Offline CPUs too: a thread's events work there as soon as they come online. */
 	if (!perf_probe(&perf->abilities, error) ||
-	    !cpus_read(SYSFS_DEFAULT, "online", &cpus, error) ||
-	    !perf_rings_init(&perf->rings, &cpus, settings->ring_size,
-			     perf_plan_sample_size(settings), error) ||
+	    !cpus_read(SYSFS_DEFAULT, "present", &cpus, error) ||
+	    !perf_rings_init(&perf->rings, &cpus, is_for_some ? &perf->targets->cpus : &cpus,
+			     settings->ring_size, perf_plan_sample_size(settings), error) ||
 	    !perf_plan_init(&perf->plan, settings, perf->targets, &perf->abilities, &perf->rings,
-			    perf->collector, error) ||
-	    !targets_for_each_thread(perf->targets, attach, perf, error))
+			    perf->collector, error))
+		return false;
+	if (targets_are_cpu_wide(perf->targets)
+		    ? !cpu_wide_open(&perf->wide, error)
+		    : !targets_for_each_thread(perf->targets, attach, perf, error))
 		return false;
 	vector_for_each (cpu, &perf->rings.cpus) {
 		for (enum ring_role role = 0; role < RING_ROLES; role++) {
@@ -202,11 +195,12 @@ static bool open_all(struct perf_source *perf, const struct settings *settings, 
 			vector_push(&perf->source.fds, cpu->rings[role].fd);
 		}
 	}
-	vector_for_each (event, &perf->events) {
+	vector_for_each (event, &perf->events.all) {
 		if (event->ring == RING_SAMPLES)
 			return true;
 	}
-	return error_set(error, "cannot sample %s: it has exited", perf->targets->description);
+	return error_set(error, "cannot sample %s: %s", perf->targets->description,
+			 is_for_some ? "offline, or without this event" : "it has exited");
 }
 
 struct source *perf_source_open(const struct settings *settings, const struct targets *targets,
@@ -219,6 +213,8 @@ struct source *perf_source_open(const struct settings *settings, const struct ta
 	perf->targets = targets;
 	perf->collector = collector;
 	perf->decoder = (struct decoder){ .collector = collector, .layouts_differ = true };
+	perf->events.decoder = &perf->decoder;
+	perf->wide = (struct cpu_wide){ targets, &perf->plan, &perf->rings, &perf->events };
 	if (open_all(perf, settings, error))
 		return &perf->source;
 	destroy(&perf->source);
