@@ -16,7 +16,8 @@ struct collector *collector_create(struct queue *queue, const struct module_orig
 		(struct module_set){ .outbox = &collector->outbox, .origin = origin, .pass = 1 };
 	collector->tasks = (struct task_table){ .outbox = &collector->outbox,
 						.modules = &collector->modules,
-						.is_live = !origin };
+						.is_live = !origin,
+						.cgroup_names.is_foreign = origin };
 	if (!origin) {
 		collector->arch = arch_native();
 		address_space_insert(
@@ -217,6 +218,8 @@ void collector_add_sample(struct collector *collector, struct task *task,
 		tasks_read_maps(tasks, process);
 		end = add_frames(collector, process, sample);
 	}
+
+	tasks_follow_cgroup(tasks, task, sample->cgroup_id, sample->time_ns);
 
 	uint32_t thread_slot = tasks_announce(tasks, task);
 	struct sample_message *message = add_message(collector, lane_of(collector, sample));

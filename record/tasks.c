@@ -10,6 +10,7 @@
 /* A task still runs for a moment after its exit record, and whole-system events see that. */
 #define EXITED_TASK_LIFE_NS NS_PER_S
 #define REPEATED_FORK_NS NS_PER_MS
+#define CGROUP_REREAD_INTERVAL_NS (100 * NS_PER_MS)
 #define UNKNOWN_COMM "[unknown]"
 
 static void set_text(char **field, const char *text)
@@ -112,6 +113,7 @@ void tasks_deinit(struct task_table *tasks)
 		free_process(tasks, map_pointer(entry->value));
 	map_deinit(&left);
 	map_deinit(&tasks->by_tid);
+	cgroup_names_deinit(&tasks->cgroup_names);
 	vector_deinit(&tasks->free_slots);
 }
 
@@ -180,8 +182,10 @@ struct task *tasks_get(struct task_table *tasks, uint32_t pid, uint32_t tid, uin
 
 	const char *comm = find_comm(tasks, pid, tid, &stat);
 
-	return add_task(tasks, process, tid, strcmp(comm, UNKNOWN_COMM) ? comm : process->comm,
+	task = add_task(tasks, process, tid, strcmp(comm, UNKNOWN_COMM) ? comm : process->comm,
 			time_ns);
+	tasks_follow_cgroup(tasks, task, 0, time_ns);
+	return task;
 }
 
 struct task *tasks_attach(struct task_table *tasks, uint32_t pid, uint32_t tid, bool is_watched)
@@ -259,6 +263,7 @@ static struct task *take_over_process(struct task_table *tasks, struct process *
 		if (other->process == process && other != task) {
 			task->subject = other->subject;
 			task->is_watched |= other->is_watched;
+			set_text(&task->cgroup, other->cgroup);
 			tasks_exit(tasks, other, time_ns);
 		}
 	}
@@ -304,6 +309,22 @@ void tasks_set_cgroup(struct task_table *tasks, struct task *task, const char *c
 		      uint64_t time_ns)
 {
 	change_identity(tasks, task, &task->cgroup, cgroup, time_ns);
+}
+
+void tasks_follow_cgroup(struct task_table *tasks, struct task *task, uint64_t id, uint64_t time_ns)
+{
+	if (id && id != task->cgroup_id) {
+		task->cgroup_id = id;
+		tasks_set_cgroup(tasks, task, cgroup_names_get(&tasks->cgroup_names, id, task->tid),
+				 time_ns);
+	} else if (!id && tasks->is_live &&
+		   time_ns >= task->cgroup_read_ns + CGROUP_REREAD_INTERVAL_NS) {
+		AUTO_FREE char *path = cgroup_of_thread(task->tid);
+
+		task->cgroup_read_ns = time_ns;
+		if (path)
+			tasks_set_cgroup(tasks, task, path, time_ns);
+	}
 }
 
 void tasks_report(struct task_table *tasks, uint64_t time_ns)

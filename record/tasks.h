@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "record/cgroup_names.h"
 #include "record/stacks/address_space.h"
 
 struct process {
@@ -41,6 +42,8 @@ struct task {
 	char *comm;
 	char *process_comm;
 	char *cgroup;
+	uint64_t cgroup_id;      /* of its latest sample */
+	uint64_t cgroup_read_ns; /* from /proc, where samples have no id */
 };
 
 /* Zeroed, with the first three set, is empty. */
@@ -55,6 +58,7 @@ struct task_table {
 	uint64_t maps_lost_ns; /* maps that were read before this may be out of date */
 	struct map by_tid;
 	struct map processes;
+	struct cgroup_names cgroup_names;
 	u32_vector free_slots;
 	uint32_t slot_count;
 	uint64_t serial_count;
@@ -78,6 +82,10 @@ void tasks_exit(struct task_table *tasks, struct task *task, uint64_t time_ns);
 void tasks_rename(struct task_table *tasks, struct task *task, const char *comm, uint64_t time_ns);
 void tasks_set_cgroup(struct task_table *tasks, struct task *task, const char *cgroup,
 		      uint64_t time_ns);
+
+/* The same from a sample's cgroup id. Where that is 0, /proc is asked now and then. */
+void tasks_follow_cgroup(struct task_table *tasks, struct task *task, uint64_t id,
+			 uint64_t time_ns);
 void tasks_set_state(struct task_table *tasks, struct task *task, enum task_state state,
 		     uint64_t time_ns);
 

@@ -13,6 +13,12 @@ struct record {
 	struct cursor body;
 };
 
+/* The idle tasks all have id 0, and a task that has been reaped has none. */
+static bool is_one_task(uint32_t tid)
+{
+	return tid && tid != NO_TASK;
+}
+
 void decoder_add_stream(struct decoder *decoder, uint64_t id, const struct stream *stream)
 {
 	vector_push(&decoder->streams, *stream);
@@ -99,7 +105,7 @@ static void take_sample(struct decoder *decoder, struct record *record)
 		return;
 	task->subject = stream->subject;
 	/* It has been running since we began, or we would have seen it switch in. */
-	if (task->state == TASK_STATE_UNKNOWN) {
+	if (task->state == TASK_STATE_UNKNOWN && is_one_task(sample->tid)) {
 		task->state = TASK_RUNNING;
 		task->is_watched = true;
 	}
@@ -204,10 +210,18 @@ static void take_switch(struct decoder *decoder, struct record *record)
 
 	if (misc & PERF_RECORD_MISC_SWITCH_OUT)
 		state = misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? TASK_RUNNABLE : TASK_BLOCKED;
-	/* The idle tasks all have id 0, and a task that has been reaped has none. */
-	if (origin->tid && origin->tid != NO_TASK)
+	if (is_one_task(origin->tid))
 		tasks_set_state(tasks, tasks_get(tasks, origin->pid, origin->tid, origin->time_ns),
 				state, origin->time_ns);
+}
+
+static void take_cgroup(struct decoder *decoder, struct record *record)
+{
+	uint64_t id = cursor_u64(&record->body);
+	const char *path = cursor_string(&record->body, SIZE_MAX);
+
+	if (!record->body.failed)
+		cgroup_names_add(&decoder->collector->tasks.cgroup_names, id, path);
 }
 
 static void take_lost(struct decoder *decoder, struct record *record)
@@ -233,7 +247,7 @@ void decoder_take(struct decoder *decoder, const struct perf_event_header *heade
 		[PERF_RECORD_FORK] = take_fork_or_exit, [PERF_RECORD_EXIT] = take_fork_or_exit,
 		[PERF_RECORD_SWITCH] = take_switch,     [PERF_RECORD_SWITCH_CPU_WIDE] = take_switch,
 		[PERF_RECORD_LOST] = take_lost,         [PERF_RECORD_LOST_SAMPLES] = take_lost,
-		[PERF_RECORD_THROTTLE] = take_throttle,
+		[PERF_RECORD_THROTTLE] = take_throttle, [PERF_RECORD_CGROUP] = take_cgroup,
 	};
 	struct record record;
 

@@ -73,11 +73,16 @@ static void plan_side_band(const struct planner *planner)
 	struct planned_event switches = { "context switches", tracker.attr,
 					  .ring = RING_SIDE_BAND };
 	bool has_switches = planner->abilities->has_switch_records;
+	bool is_cpu_wide = targets_are_cpu_wide(planner->targets);
 
 	tracker.attr.mmap = tracker.attr.mmap2 = tracker.attr.task = true;
 	tracker.attr.comm = tracker.attr.comm_exec = true;
 	tracker.attr.build_id = planner->abilities->has_build_ids;
-	if (planner->targets->kind == TARGET_THREADS) {
+	tracker.attr.cgroup = planner->abilities->has_cgroup_ids;
+	if (is_cpu_wide) {
+		tracker.is_for_bystanders = true;
+		switches.attr.context_switch = true;
+	} else if (planner->targets->kind == TARGET_THREADS) {
 		tracker.is_for_bystanders = true;
 		tracker.attr.inherit = true;
 		tracker.attr.inherit_thread = planner->abilities->has_inherit_thread;
@@ -89,7 +94,7 @@ static void plan_side_band(const struct planner *planner)
 	if (has_switches && switches.attr.context_switch)
 		add_event(planner->plan, switches);
 	planner->collector->tasks.counts_cpu_time = has_switches;
-	planner->collector->tasks.watches_children = planner->targets->kind != TARGET_THREADS;
+	planner->collector->tasks.watches_children = targets_include_children(planner->targets);
 }
 
 static void ask_for_stacks(const struct planner *planner, struct perf_event_attr *attr)
@@ -156,6 +161,8 @@ static bool plan_sampling(const struct planner *planner, const struct event_spec
 
 	event_spec_apply(spec, &event.attr);
 	ask_for_stacks(planner, &event.attr);
+	if (planner->abilities->has_cgroup_ids)
+		event.attr.sample_type |= PERF_SAMPLE_CGROUP;
 	event.stream.is_clock = event_spec_is_clock(spec);
 	if (!set_rate(planner->settings, spec, &event, &rate_hz, error))
 		return false;

@@ -12,7 +12,7 @@ struct planned_event {
 	struct stream stream;
 	const u32_vector *cpus; /* those that its PMU covers; empty for all */
 	enum ring_role ring;
-	/* With -t, also for the process's other threads, any of which can map code. */
+	/* Also for others who can map a target's code: other threads, CPUs or cgroups. */
 	bool is_for_bystanders;
 };
 
