@@ -39,6 +39,11 @@ static void add_elf_symbol(struct symbols *symbols, const struct elf_file *file,
 	/* The low bit marks Thumb code. */
 	if (is_function && file->header.e_machine == EM_ARM)
 		symbol.st_value &= ~1ULL;
+	/* In a kernel module, each section's addresses count from 0. */
+	if (file->header.e_type == ET_REL &&
+	    (!gelf_getshdr(elf_getscn(file->elf, symbol.st_shndx), &section) ||
+	     strcmp(elf_file_section_name(file, &section), ".text") != 0))
+		return;
 	if (!size || !is_function) {
 		if (!gelf_getshdr(elf_getscn(file->elf, symbol.st_shndx), &section) ||
 		    !(section.sh_flags & SHF_EXECINSTR) ||
@@ -173,6 +178,25 @@ void symbols_sort(struct symbols *symbols)
 			sorted[kept++] = *symbol;
 	}
 	symbols->sorted.count = kept;
+}
+
+struct symbols *symbols_create_from(struct elf_file *file)
+{
+	struct symbols *symbols = memory_new(struct symbols);
+
+	vector_push(&symbols->own_files, file);
+	symbols_add_binary(symbols, file, "", "");
+	symbols_sort(symbols);
+	return symbols;
+}
+
+void symbols_rebase(struct symbols *symbols, uint64_t base)
+{
+	size_t before = base ? vector_count_up_to(&symbols->sorted, base - 1) : 0;
+
+	vector_splice(&symbols->sorted, 0, before, 0);
+	vector_for_each (symbol, &symbols->sorted)
+		symbol->start -= base;
 }
 
 void symbols_deinit(struct symbols *symbols)

@@ -48,7 +48,13 @@ bool symbols_add_section(struct symbols *symbols, const struct elf_file *file, u
 void symbols_add_binary(struct symbols *symbols, const struct elf_file *binary, const char *root,
 			const char *path);
 
+/* A sorted table of a file that is not the one that ran. It owns the file. */
+struct symbols *symbols_create_from(struct elf_file *file);
+
 void symbols_sort(struct symbols *symbols);
+
+/* Makes the addresses of a sorted table count from `base`, and drops those before it. */
+void symbols_rebase(struct symbols *symbols, uint64_t base);
 void symbols_deinit(struct symbols *symbols);
 
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);

@@ -3,7 +3,9 @@
 #include <sys/param.h>
 
 #include "common/clock.h"
+#include "record/stacks/kallsyms.h"
 #include "record/stacks/location.h"
+#include "record/waits.h"
 
 #define MAPS_REREAD_INTERVAL_NS NS_PER_S
 
@@ -19,11 +21,12 @@ struct collector *collector_create(struct queue *queue, const struct module_orig
 						.is_live = !origin,
 						.cgroup_names.is_foreign = origin };
 	if (!origin) {
+		struct module *kernel = module_create(MODULE_KERNEL, KERNEL_CORE_NAME, 0);
+
+		kernel->is_running_kernel = true;
 		collector->arch = arch_native();
-		address_space_insert(
-			&collector->kernel, &collector->modules,
-			(struct mapping){ .end = UINT64_MAX,
-					  .module = module_create(MODULE_KERNEL, "[kernel]", 0) });
+		address_space_insert(&collector->kernel, &collector->modules,
+				     (struct mapping){ .end = UINT64_MAX, .module = kernel });
 	}
 	return collector;
 }
@@ -32,6 +35,7 @@ void collector_destroy(struct collector *collector)
 {
 	if (!collector)
 		return;
+	waits_destroy(collector->waits);
 	tasks_deinit(&collector->tasks);
 	address_space_clear(&collector->kernel, &collector->modules);
 	module_set_deinit(&collector->modules);
@@ -54,9 +58,9 @@ void collector_add_gap(struct collector *collector, enum trace_gap_kind kind, ui
 		collector->tasks.maps_lost_ns = clock_now_ns();
 }
 
-static struct cpu_lane *lane_of(struct collector *collector, const struct perf_sample *sample)
+static struct cpu_lane *lane_of(struct collector *collector, int cpu)
 {
-	size_t index = (size_t)(sample->cpu - TRACE_CPU_UNKNOWN);
+	size_t index = (size_t)(cpu - TRACE_CPU_UNKNOWN);
 
 	vector_extend(&collector->lanes, index + 1);
 	return &collector->lanes.items[index];
@@ -76,13 +80,14 @@ static void add_address(struct collector *collector, const struct address_space 
 			    : LOCATION_UNKNOWN);
 }
 
-/* Adds the chain that the kernel made: its kernel part, and its user part if that is wanted. */
-static void add_chain(struct collector *collector, const struct perf_sample *sample,
+/* Adds the chain that came with the sample. Returns whether that gave frames in user space. */
+static bool add_chain(struct collector *collector, const struct perf_sample *sample,
 		      const struct address_space *user, bool wants_user)
 {
 	const struct address_space *space = sample->is_in_kernel ? &collector->kernel : user;
 	bool is_user = !sample->is_in_kernel;
 	bool is_return = false;
+	bool has_user = false;
 
 	for (struct cursor chain = sample->chain; cursor_left(&chain);) {
 		uint64_t address = cursor_u64(&chain);
@@ -96,8 +101,10 @@ static void add_chain(struct collector *collector, const struct perf_sample *sam
 		} else if (address && (wants_user || !is_user)) {
 			add_address(collector, space, address, is_return);
 			is_return = !collector->chains_are_exact;
+			has_user |= is_user;
 		}
 	}
+	return has_user;
 }
 
 static void read_registers(const struct arch *arch, const struct perf_sample *sample,
@@ -141,7 +148,7 @@ static enum stack_end add_unwound_frames(struct collector *collector,
 		return STACK_END_UNSUPPORTED_ABI;
 
 	request.arch = arch;
-	request.memory = &lane_of(collector, sample)->memory;
+	request.memory = &lane_of(collector, sample->cpu)->memory;
 	request.stack =
 		(struct stack_copy){ request.registers.value[arch->sp_column], sample->stack.next,
 				     cursor_left(&sample->stack), arch->word_size };
@@ -160,19 +167,30 @@ static enum stack_end add_unwound_frames(struct collector *collector,
 static enum stack_end add_frames(struct collector *collector, const struct process *process,
 				 const struct perf_sample *sample)
 {
-	const struct address_space *space = process ? &process->space : NULL;
+	const struct address_space *space =
+		process && !sample->is_in_guest ? &process->space : NULL;
 	enum stack_end end = sample->has_chain ? STACK_END_FRAME_POINTERS : STACK_END_NO_STACK;
 
 	collector->locations.count = 0;
-	add_chain(collector, sample, space, !sample->has_stack);
+	/* simpleperf and hiperf unwind on the device, and leave the copy empty. */
+	bool has_user = add_chain(collector, sample, space, !cursor_left(&sample->stack));
+	bool is_unwound =
+		sample->has_stack && !has_user && (sample->abi || !collector->chains_are_exact);
 	if (sample->is_in_kernel && !collector->locations.count && sample->ip)
 		add_address(collector, &collector->kernel, sample->ip, false);
-	if (sample->has_stack)
+	if (is_unwound)
 		end = add_unwound_frames(collector, space, sample);
 	if (!collector->locations.count && sample->ip)
 		add_address(collector, space, sample->ip, false);
 	collector->locations.count = MIN(collector->locations.count, TRACE_MAX_DEPTH);
 	return end;
+}
+
+void collector_report(struct collector *collector, uint64_t time_ns, bool is_complete)
+{
+	if (collector->waits)
+		waits_report_open(collector->waits, time_ns, is_complete);
+	tasks_report(&collector->tasks, time_ns);
 }
 
 /* Only the frames that differ from the CPU's previous stack are sent. */
@@ -198,39 +216,51 @@ static struct sample_message *add_message(struct collector *collector, struct cp
 	return message;
 }
 
-void collector_add_sample(struct collector *collector, struct task *task,
-			  const struct perf_sample *sample, uint8_t event, uint64_t weight)
+enum stack_end collector_unwind(struct collector *collector, const struct task *task,
+				const struct perf_sample *sample)
 {
 	struct task_table *tasks = &collector->tasks;
 	struct process *process = task->process;
+	bool can_read_maps = tasks->is_live && process;
 
-	if (!outbox_has_room_for(&collector->outbox, TRACE_GAP_LOST_SAMPLES))
-		return;
-	if (tasks->is_live && process &&
+	if (can_read_maps &&
 	    (!process->maps_read_ns || process->maps_read_ns < tasks->maps_lost_ns))
 		tasks_read_maps(tasks, process);
 
 	enum stack_end end = add_frames(collector, process, sample);
 
-	/* Not every mapping has a record: mremap makes none, and nor does lperf. */
-	if (end == STACK_END_UNMAPPED && tasks->is_live && process &&
+	/* Not every mapping has a record: mremap makes none. */
+	if (end == STACK_END_UNMAPPED && can_read_maps &&
 	    sample->time_ns > process->maps_read_ns + MAPS_REREAD_INTERVAL_NS) {
 		tasks_read_maps(tasks, process);
 		end = add_frames(collector, process, sample);
 	}
+	return end;
+}
 
-	tasks_follow_cgroup(tasks, task, sample->cgroup_id, sample->time_ns);
+void collector_send(struct collector *collector, struct task *task, uint64_t time_ns, int cpu,
+		    uint8_t event, uint64_t weight, enum stack_end end)
+{
+	uint32_t thread_slot = tasks_announce(&collector->tasks, task);
+	struct sample_message *message = add_message(collector, lane_of(collector, cpu));
 
-	uint32_t thread_slot = tasks_announce(tasks, task);
-	struct sample_message *message = add_message(collector, lane_of(collector, sample));
-
-	message->time_ns = sample->time_ns;
+	message->time_ns = time_ns;
 	message->weight = weight;
 	message->thread_slot = thread_slot;
-	message->cpu = (int16_t)sample->cpu;
+	message->cpu = (int16_t)cpu;
 	message->event = event;
-	message->end = (uint8_t)end;
-	message->is_counted = true;
+	message->end = end;
+	message->is_counted = !collector->outbox.is_uncounted[event];
+	collector->sample_count += message->is_counted;
+}
+
+void collector_add_sample(struct collector *collector, struct task *task,
+			  const struct perf_sample *sample, uint8_t event, uint64_t weight)
+{
+	if (!outbox_has_room_for(&collector->outbox, TRACE_GAP_LOST_SAMPLES))
+		return;
+tasks_follow_cgroup(&collector->tasks, task, sample->cgroup_id, sample->time_ns);
+collector_send(collector, task, sample->time_ns, sample->cpu, event, weight,
+		       collector_unwind(collector, task, sample));
 	cpu_activity_mark(&collector->activity, sample->cpu);
-	collector->sample_count++;
 }

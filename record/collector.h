@@ -17,6 +17,7 @@ struct collector {
 	struct outbox outbox;
 	struct module_set modules;
 	struct task_table tasks;
+	struct waits *waits; /* with --off-cpu */
 	struct address_space kernel;
 	struct cpu_activity activity;
 	const struct arch *arch; /* NULL if we have no table for the machine */
@@ -38,5 +39,16 @@ void collector_destroy(struct collector *collector);
 
 void collector_add_sample(struct collector *collector, struct task *task,
 			  const struct perf_sample *sample, uint8_t event, uint64_t weight);
+
+/* The two halves of that: the first fills `locations`, and the second sends them. */
+enum stack_end collector_unwind(struct collector *collector, const struct task *task,
+				const struct perf_sample *sample);
+void collector_send(struct collector *collector, struct task *task, uint64_t time_ns, int cpu,
+		    uint8_t event, uint64_t weight, enum stack_end end);
+
+/* Sends what has added up by `time_ns`: CPU time, and long open waits, or for a complete trace all.
+ */
+void collector_report(struct collector *collector, uint64_t time_ns, bool is_complete);
+
 void collector_add_gap(struct collector *collector, enum trace_gap_kind kind, uint64_t time_ns,
 		       uint64_t count);

@@ -1,5 +1,7 @@
+#include "common/clock.h"
 #include "common/log.h"
 #include "common/text.h"
+#include "record/import/import.h"
 #include "record/recording.h"
 #include "record/signals.h"
 
@@ -17,6 +19,7 @@ struct program {
 	struct cli cli;
 	struct settings settings;
 	struct targets targets;
+	struct import_settings import;
 	struct meters *meters;
 	struct command command;
 	int signal_fd;
@@ -29,6 +32,7 @@ static bool parse_command_line(struct program *program, int argc, char **argv, s
 	*cli = (struct cli){ .usage = usage, .operand_ends_options = true };
 	settings_init(&program->settings);
 	vector_push(&cli->groups, { "Targets", target_options, &program->targets });
+	vector_push(&cli->groups, { NULL, import_options, &program->import });
 	vector_push(&cli->groups, { "Sampling", sampling_options, &program->settings });
 	program->meters = meters_create(cli);
 	vector_push(&cli->groups, { "Recording", recording_options, &program->settings });
@@ -44,12 +48,27 @@ static bool parse_command_line(struct program *program, int argc, char **argv, s
 	return settings_complete(&program->settings, meters_are_requested(program->meters), error);
 }
 
+static bool import(struct program *program, struct error *error)
+{
+	if (program->targets.kind != TARGET_NONE || meters_are_requested(program->meters) ||
+	    program->settings.asks_for_samples || program->settings.duration_ns != FOREVER ||
+	    program->settings.keep_last_ns)
+		return error_usage(error, "--import converts one file as it is, so it takes no "
+					  "target, and no options that choose what to record");
+	return import_run(&program->import, &program->settings, error);
+}
+
 static bool record(struct program *program, struct error *error)
 {
 	char **command = program->cli.operands;
 
 	if (!targets_choose(&program->targets, *command, error))
 		return false;
+	if (program->import.path)
+		return import(program, error);
+	if (program->import.store.paths.count)
+		return error_usage(error,
+				   "--symbols is for --import; for a trace, use rep --symbols");
 	if (program->targets.kind == TARGET_NONE && meters_are_requested(program->meters))
 		program->targets.kind = TARGET_SYSTEM;
 	if (program->targets.kind == TARGET_NONE)
@@ -91,6 +110,7 @@ int main(int argc, char **argv)
 	signals_release(program.signal_fd);
 	command_wait(&program.command);
 	targets_deinit(&program.targets);
+	symbol_store_deinit(&program.import.store);
 	settings_deinit(&program.settings);
 	vector_deinit(&program.cli.groups);
 	return exit_status(&program.command, succeeded ? NULL : &error);

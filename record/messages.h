@@ -57,7 +57,8 @@ enum module_kind {
 struct module_message {
 	uint32_t slot;
 	enum module_kind kind;
-	bool is_of_this_machine; /* so the running kernel's names apply */
+	uint32_t flags; /* enum trace_module_flag, beyond what `kind` implies */
+	bool is_running_kernel;
 	char *path;
 	char *root;
 	char *build_id;

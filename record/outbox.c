@@ -60,10 +60,9 @@ void outbox_thread(struct outbox *outbox, uint32_t slot, const struct trace_thre
 	message->thread.cgroup = string_copy(thread->cgroup);
 }
 
-void outbox_usage(struct outbox *outbox, uint32_t thread_slot, uint64_t cpu_us)
+void outbox_usage(struct outbox *outbox, struct trace_usage usage)
 {
-	*ADD_MESSAGE(outbox, MESSAGE_USAGE, struct trace_usage) =
-		(struct trace_usage){ .thread = thread_slot, .cpu_us = cpu_us };
+	*ADD_MESSAGE(outbox, MESSAGE_USAGE, struct trace_usage) = usage;
 }
 
 void outbox_module(struct outbox *outbox, const struct module_message *message)
@@ -111,6 +110,8 @@ uint8_t outbox_event(struct outbox *outbox, const struct trace_event *event)
 
 	*message = *event;
 	message->name = string_copy(event->name);
+	outbox->is_uncounted[outbox->event_count] =
+		event->is_secondary || event->kind > TRACE_EVENT_COUNT;
 	return (uint8_t)outbox->event_count++;
 }
 

@@ -12,6 +12,7 @@ struct outbox {
 	byte_buffer messages;
 	uint64_t dropped[TRACE_GAP_KINDS]; /* while the queue was full */
 	uint32_t event_count;
+	bool is_uncounted[TRACE_MAX_EVENTS]; /* waits, and secondary events */
 };
 
 /* `time_ns`: nothing so far is later. */
@@ -24,7 +25,8 @@ bool outbox_has_room_for(struct outbox *outbox, enum trace_gap_kind loss);
 /* The caller fills the message and its `added` locations. */
 struct sample_message *outbox_sample(struct outbox *outbox, size_t added);
 void outbox_thread(struct outbox *outbox, uint32_t slot, const struct trace_thread *thread);
-void outbox_usage(struct outbox *outbox, uint32_t thread_slot, uint64_t cpu_us);
+/* Its `thread` is a slot. */
+void outbox_usage(struct outbox *outbox, struct trace_usage usage);
 void outbox_module(struct outbox *outbox, const struct module_message *message);
 void outbox_module_gone(struct outbox *outbox, uint32_t slot);
 void outbox_jit_map(struct outbox *outbox, const struct jit_message *message);

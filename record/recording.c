@@ -114,7 +114,7 @@ static void request_dump(struct recording *recording, uint64_t time_ns)
 
 	if (!recording->settings->keep_last_ns)
 		return log_note("ignoring SIGUSR1, which writes a trace only with --last");
-	tasks_report(&collector->tasks, time_ns);
+	collector_report(collector, time_ns, true);
 	outbox_dump(&collector->outbox, time_ns);
 	outbox_send(&collector->outbox, time_ns);
 	queue_hurry(&recording->queue);
@@ -126,8 +126,9 @@ static bool tick(struct recording *recording, uint64_t time_ns)
 	struct collector *collector = recording->collector;
 	struct source *source = recording->source;
 
-	if (++recording->tick_count % TICKS_PER_REPORT == 0) {
-		tasks_report(&collector->tasks, time_ns);
+	/* The first is early, so that threads which were asleep at the start are read soon. */
+	if (recording->tick_count++ % TICKS_PER_REPORT == 0) {
+		collector_report(collector, time_ns, false);
 		/* A command has the terminal, and its output would be mixed up with ours. */
 		if (!recording->command->argv && !output_is_stdout(&recording->output))
 			status_show_progress(time_ns - recording->start_ns, collector->sample_count,
@@ -180,7 +181,7 @@ static bool finish(struct recording *recording, struct error *error)
 	uint64_t end_ns = source ? source->ops->stop(source) : clock_now_ns();
 
 	meters_stop(recording->meters);
-	tasks_report(&collector->tasks, end_ns);
+	collector_report(collector, end_ns, true);
 	outbox_send(&collector->outbox, end_ns);
 	log_status("");
 	if (!scribe_finish(recording->scribe, &totals, error))

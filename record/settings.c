@@ -90,6 +90,8 @@ const struct cli_option sampling_options[] = {
 	{ "", "stacks call-graph", "MODE", set_stacks, 0,
 	  "dwarf: unwind tables (default); fp: frame pointers; none" },
 	{ "g", "with-stacks", NULL, set_any_stacks, FIELD(stacks), "take stacks, as by default" },
+	{ "", "off-cpu", NULL, cli_set_flag, FIELD(is_off_cpu),
+	  "also record where threads wait, and for how long" },
 	{ "", "stack-size", "SIZE", set_stack_size, FIELD(stack_size),
 	  "bytes of stack copied for each sample (64K)" },
 	{ "", "ring-size", "SIZE", set_ring_size, FIELD(ring_size),
@@ -128,8 +130,9 @@ void settings_init(struct settings *settings)
 
 bool settings_complete(struct settings *settings, bool has_meter, struct error *error)
 {
-	bool takes_samples = !has_meter || settings->rate_hz || settings->period ||
-			     settings->event_words.count || settings->stacks != STACKS_UNSET;
+	settings->asks_for_samples = settings->rate_hz || settings->period ||
+				     settings->event_words.count ||
+				     settings->stacks != STACKS_UNSET || settings->is_off_cpu;
 
 	if (settings->is_quiet || settings->is_verbose)
 		log_set_level(settings->is_verbose ? LOG_LEVEL_DEBUG : LOG_LEVEL_ERROR);
@@ -137,7 +140,7 @@ bool settings_complete(struct settings *settings, bool has_meter, struct error *
 		return error_usage(error, "-F and --period cannot be used together");
 	if (settings->stacks == STACKS_UNSET)
 		settings->stacks = STACKS_DWARF;
-	if (takes_samples && !settings->event_words.count)
+	if ((!has_meter || settings->asks_for_samples) && !settings->event_words.count)
 		vector_push(&settings->event_words, string_copy("cpu-clock"));
 	vector_for_each (word, &settings->event_words) {
 		if (!event_list_parse(&settings->events, *word, settings->sysfs, error))

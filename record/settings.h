@@ -29,11 +29,13 @@ struct settings {
 	uint64_t period;
 	string_vector event_words;
 	enum stack_mode stacks;
+	bool is_off_cpu;
 	uint64_t stack_size;
 	uint64_t ring_size;
 
 	/* From settings_complete. */
-	event_list events; /* empty if no samples are taken */
+	bool asks_for_samples; /* by an option, and not just by default */
+	event_list events;     /* empty if no samples are taken */
 };
 
 extern const struct cli_option sampling_options[];

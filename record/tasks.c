@@ -32,14 +32,17 @@ uint32_t tasks_announce(struct task_table *tasks, struct task *task)
 	return task->slot;
 }
 
-static void count_cpu_time(const struct task_table *tasks, struct task *task, uint64_t time_ns)
+static void count_time(const struct task_table *tasks, struct task *task, uint64_t time_ns)
 {
-	uint64_t since = MAX(task->state_since_ns, tasks->start_ns);
+	uint64_t since = MAX(task->counted_until_ns, tasks->start_ns);
 
-	if (task->state != TASK_RUNNING || time_ns <= since)
+	if (task->state == TASK_STATE_UNKNOWN || time_ns <= since)
 		return;
-	task->unreported_cpu_ns += time_ns - since;
-	task->state_since_ns = time_ns;
+	if (task->state == TASK_RUNNING)
+		task->unreported_cpu_ns += time_ns - since;
+	else if (task->state == TASK_RUNNABLE)
+		task->unreported_runnable_ns += time_ns - since;
+	task->counted_until_ns = time_ns;
 }
 
 void tasks_set_state(struct task_table *tasks, struct task *task, enum task_state state,
@@ -50,9 +53,12 @@ void tasks_set_state(struct task_table *tasks, struct task *task, enum task_stat
 	/* A task that was running when we began has no record of having started to. */
 	if (task->state == TASK_STATE_UNKNOWN && state != TASK_RUNNING)
 		task->state = TASK_RUNNING;
-	count_cpu_time(tasks, task, time_ns);
+	if (state == TASK_RUNNING && tasks->on_wait_end)
+		tasks->on_wait_end(tasks->wait_observer, task, time_ns);
+	count_time(tasks, task, time_ns);
 	task->state = state;
 	task->state_since_ns = time_ns;
+	task->counted_until_ns = MAX(task->counted_until_ns, time_ns);
 	task->is_watched = true;
 }
 
@@ -60,12 +66,16 @@ static void report_usage(struct task_table *tasks, struct task *task, uint64_t t
 {
 	if (!tasks->counts_cpu_time || !task->is_watched)
 		return;
-	count_cpu_time(tasks, task, time_ns);
-	if (task->unreported_cpu_ns < NS_PER_US && task->is_announced)
+	count_time(tasks, task, time_ns);
+	if (task->unreported_cpu_ns < NS_PER_US && task->unreported_runnable_ns < NS_PER_US &&
+	    task->is_announced)
 		return;
-	outbox_usage(tasks->outbox, tasks_announce(tasks, task),
-		     task->unreported_cpu_ns / NS_PER_US);
+	outbox_usage(tasks->outbox,
+		     (struct trace_usage){ tasks_announce(tasks, task),
+					   task->unreported_cpu_ns / NS_PER_US,
+					   task->unreported_runnable_ns / NS_PER_US });
 	task->unreported_cpu_ns %= NS_PER_US;
+	task->unreported_runnable_ns %= NS_PER_US;
 }
 
 static void free_process(struct task_table *tasks, struct process *process)
@@ -141,6 +151,8 @@ static struct task *add_task(struct task_table *tasks, struct process *process, 
 		.slot = tasks->free_slots.count ? tasks->free_slots.items[--tasks->free_slots.count]
 						: tasks->slot_count++,
 		.state_since_ns = time_ns,
+		.cpu = TRACE_CPU_UNKNOWN,
+		.counted_until_ns = time_ns,
 		.known_since_ns = time_ns,
 		.serial = tasks->serial_count++,
 		.pid = process->pid,
@@ -152,7 +164,7 @@ static struct task *add_task(struct task_table *tasks, struct process *process, 
 	process->task_count++;
 	if (earlier) {
 		if (earlier->process)
-			report_usage(tasks, earlier, earlier->state_since_ns);
+			report_usage(tasks, earlier, earlier->counted_until_ns);
 		free_task(tasks, earlier);
 	}
 	map_put_pointer(&tasks->by_tid, tid, task);
@@ -191,9 +203,12 @@ struct task *tasks_get(struct task_table *tasks, uint32_t pid, uint32_t tid, uin
 struct task *tasks_attach(struct task_table *tasks, uint32_t pid, uint32_t tid, bool is_watched)
 {
 	struct task *task = tasks_get(tasks, pid, tid, clock_now_ns());
+	struct procfs_stat stat;
 
 	task->is_watched |= is_watched;
-	task->state_since_ns = 0;
+	task->state_since_ns = task->counted_until_ns = 0;
+	task->was_asleep = tasks->on_wait_end && procfs_read_stat(pid, tid, &stat) &&
+			   !strchr("RZX", stat.state);
 	return task;
 }
 

@@ -32,7 +32,11 @@ struct task {
 	bool is_watched; /* its context switches are reported */
 	enum task_state state;
 	uint64_t state_since_ns;
+	bool was_asleep; /* when we attached */
+	int cpu;         /* of its latest context switch */
+	uint64_t counted_until_ns;
 	uint64_t unreported_cpu_ns;
+	uint64_t unreported_runnable_ns;
 	uint64_t known_since_ns;
 	uint64_t exited_ns;
 
@@ -46,6 +50,18 @@ struct task {
 	uint64_t cgroup_read_ns; /* from /proc, where samples have no id */
 };
 
+static inline bool task_is_runnable(const struct task *task)
+{
+	return task->state == TASK_RUNNABLE ||
+	       (task->state == TASK_STATE_UNKNOWN && !task->was_asleep);
+}
+
+static inline bool task_is_waiting(const struct task *task)
+{
+	return task->process && task->is_watched && task->tid && task->state != TASK_RUNNING &&
+	       (task->state != TASK_STATE_UNKNOWN || task->was_asleep);
+}
+
 /* Zeroed, with the first three set, is empty. */
 struct task_table {
 	struct outbox *outbox;
@@ -54,6 +70,9 @@ struct task_table {
 
 	bool counts_cpu_time;
 	bool watches_children;
+	/* If set, is told before a task that has been off the CPU gets one. */
+	void (*on_wait_end)(void *observer, struct task *task, uint64_t time_ns);
+	void *wait_observer;
 	uint64_t start_ns;     /* CPU time counts from here */
 	uint64_t maps_lost_ns; /* maps that were read before this may be out of date */
 	struct map by_tid;

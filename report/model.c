@@ -24,6 +24,7 @@ void model_deinit(struct model *model)
 	interner_deinit(&model->module_keys);
 	interner_deinit(&model->function_keys);
 	interner_deinit(&model->series_keys);
+	map_deinit(&model->marker_ids);
 	map_deinit(&model->thread_ids);
 	map_deinit(&model->identity_ids);
 	map_deinit(&model->fact_of_key);
@@ -100,7 +101,8 @@ uint32_t model_add_event(struct model *model, const struct trace_event *event)
 	uint32_t id;
 
 	if (is_new(&model->event_keys, string_format("%s\n%" PRIu32, name, event->kind), &id))
-		vector_push(&model->events, { name, event->kind, event->period_ns });
+		vector_push(&model->events,
+			    { name, event->kind, event->period_ns, event->is_secondary });
 	return id;
 }
 
@@ -204,6 +206,15 @@ uint32_t model_add_function(struct model *model, uint32_t module, const char *na
 			      .module = module,
 			      .is_named = *name != '\0' });
 	return id;
+}
+
+uint32_t model_add_marker(struct model *model, const char *name)
+{
+	uint64_t *id = map_slot(&model->marker_ids, (uintptr_t)name);
+
+	if (!*id)
+		*id = 1 + model_add_function(model, MODULE_NONE, name, 0);
+	return (uint32_t)*id - 1;
 }
 
 uint32_t model_add_address(struct model *model, uint32_t function, uint64_t start, uint32_t offset)

@@ -12,8 +12,15 @@ struct event {
 	const char *name;
 	enum trace_event_kind kind;
 	uint64_t period_ns; /* in the first recording that has it */
+	bool is_secondary;
 	uint64_t sample_count;
 };
+
+/* Whether its samples are samples proper: not waits, and not values that were read along. */
+static inline bool event_is_sampled(const struct event *event)
+{
+	return event->kind <= TRACE_EVENT_COUNT && !event->is_secondary;
+}
 
 struct process {
 	uint32_t pid;
@@ -26,6 +33,7 @@ struct task {
 	uint32_t process;
 	const char *comm; /* its latest */
 	uint64_t cpu_us;
+	uint64_t runnable_us; /* preempted, and waiting for a CPU */
 	bool has_cpu_time;
 	bool is_selected; /* the filters let at least one of its identities through */
 };
@@ -76,6 +84,7 @@ struct model {
 	struct interner module_keys;
 	struct interner function_keys;
 	struct interner series_keys;
+	struct map marker_ids;
 	struct map thread_ids;
 	struct map identity_ids;
 	/* Of the recording being read. */
@@ -111,6 +120,9 @@ uint32_t model_add_function(struct model *model, uint32_t module, const char *na
 
 /* One address in a function, as a frame of its own. */
 uint32_t model_add_address(struct model *model, uint32_t function, uint64_t start, uint32_t offset);
+
+/* A frame that is no code. The name must be a literal. */
+uint32_t model_add_marker(struct model *model, const char *name);
 
 static inline const struct task *model_task_of(const struct model *model, uint32_t thread)
 {

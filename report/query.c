@@ -52,6 +52,17 @@ static bool set_grouping(void *field, const char *argument, struct error *error)
 	return true;
 }
 
+static bool set_show(void *field, const char *argument, struct error *error)
+{
+	static const char *const names[] = { "cpu", "off", "wall", NULL };
+	int index;
+
+	if (!cli_choose(argument, names, &index, error))
+		return false;
+	*(enum shown_time *)field = (enum shown_time)index;
+	return true;
+}
+
 static bool set_percent(void *field, const char *argument, struct error *error)
 {
 	return (parse_quantity(argument, (struct unit[]){ { "", 1 }, { "%", 1 }, { 0 } }, field) &&
@@ -67,6 +78,7 @@ static bool set_format(void *field, const char *argument, struct error *error)
 static const struct cli_option output_options[] = {
 	{ "", "by", "GROUP", set_grouping, FIELD(by),
 	  "thread, process, comm, cpu, cgroup, function or all" },
+	{ "", "show", "TIME", set_show, FIELD(show), "cpu (default), off: waits, or wall: both" },
 	{ "n", "limit", "N", cli_set_count, FIELD(limit),
 	  "at most N rows, or N groups of trees and histograms" },
 	{ "", "min-percent", "P", set_percent, FIELD(min_percent),
@@ -127,6 +139,8 @@ static bool check_modifiers(const struct query *query, struct error *error)
 		{ TAKES_LIMIT, query->limit != UINT64_MAX, "limit" },
 		{ TAKES_MIN_PERCENT, query->min_percent != NOT_GIVEN, "min-percent" },
 		{ TAKES_UNWEIGHTED, query->is_unweighted, "unweighted" },
+		{ TAKES_LINES, query->symbolizer.wants_lines, "lines" },
+		{ TAKES_SHOW, query->show != SHOW_CPU, "show" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(modifiers); i++) {
@@ -169,6 +183,7 @@ bool query_parse(struct query *query, int argc, char **argv, struct error *error
 	};
 	add_views(query);
 	vector_push(&query->cli.groups, { "Filters", filter_options, &query->filter });
+	vector_push(&query->cli.groups, { "Names", symbolizer_options, &query->symbolizer });
 	vector_push(&query->cli.groups, { "Output", output_options, query });
 	if (!cli_parse(&query->cli, argc, argv, error))
 		return false;
@@ -183,12 +198,12 @@ bool query_parse(struct query *query, int argc, char **argv, struct error *error
 	if (!settle_view(query, error) ||
 	    (query->view->prepare && !query->view->prepare(query->view_state, query, error)))
 		return false;
-	query->is_by_address = query->is_raw;
+	query->is_by_address = query->is_raw || query->symbolizer.wants_lines;
 	if (query->by == BY_DEFAULT)
 		query->by = query->view->default_grouping;
 	if (query->min_percent == NOT_GIVEN)
 		query->min_percent = query->format->is_for_people ? TEXT_MIN_PERCENT : 0;
-	return true;
+	return symbolizer_open(&query->symbolizer, error);
 }
 
 void query_deinit(struct query *query)
@@ -202,4 +217,5 @@ void query_deinit(struct query *query)
 	vector_deinit(&query->cli.groups);
 	string_vector_deinit(&query->traces);
 	filter_deinit(&query->filter);
+	symbolizer_deinit(&query->symbolizer);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/filter.h"
+#include "report/symbolizer.h"
 
 enum grouping {
 	BY_THREAD,
@@ -12,6 +13,14 @@ enum grouping {
 	BY_FUNCTION,
 	BY_ALL,
 	BY_DEFAULT
+};
+
+enum shown_time {
+	SHOW_CPU,
+	SHOW_OFF,
+	SHOW_WALL,
+	SHOW_BLOCKED,
+	SHOW_RUNNABLE
 };
 
 /* Options that only some views can honour. */
@@ -27,10 +36,12 @@ enum modifier {
 	TAKES_MIN_PERCENT = 1 << 8,
 	TAKES_UNWEIGHTED = 1 << 9,
 	TAKES_LINES = 1 << 10,
+	TAKES_SHOW = 1 << 11,
 	TAKES_FILTERS =
 		TAKES_THREADS | TAKES_CPU | TAKES_CGROUP | TAKES_EVENT | TAKES_FOCUS | TAKES_TIME,
 	TAKES_TRIMMING = TAKES_LIMIT | TAKES_MIN_PERCENT,
-	TAKES_PROFILE = TAKES_FILTERS | TAKES_TRIMMING | TAKES_UNWEIGHTED | TAKES_LINES,
+	TAKES_PROFILE =
+		TAKES_FILTERS | TAKES_TRIMMING | TAKES_UNWEIGHTED | TAKES_LINES | TAKES_SHOW,
 };
 
 struct query {
@@ -40,6 +51,8 @@ struct query {
 	const struct format *format;
 	const char *output_path; /* NULL for standard output */
 	struct filter filter;
+	struct symbolizer symbolizer;
+	enum shown_time show; /* the last two are for histograms */
 	enum grouping by;
 	uint64_t limit;
 	double min_percent;

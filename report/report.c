@@ -10,6 +10,9 @@
 #include "report/selector.h"
 #include "report/views/view.h"
 
+/* A wait is recorded at its end, a long one in parts. */
+#define LONGEST_WAIT_PART_US (5 * US_PER_S)
+
 struct input {
 	const char *name;
 	struct trace_reader *reader;
@@ -48,7 +51,10 @@ static bool start_recording(struct report *report, struct selector *selector, st
 			       &selector->from_us, &selector->to_us, error))
 		return false;
 	trace_reader_narrow(input->reader, clock_after(start_us, selector->from_us),
-			    clock_after(start_us, selector->to_us));
+			    clock_after(start_us, clock_after(selector->to_us,
+							      report->query->show == SHOW_CPU
+								      ? 0
+								      : LONGEST_WAIT_PART_US)));
 	return true;
 }
 
@@ -105,6 +111,20 @@ static bool read_trace(struct report *report, struct selector *selector, const c
 	return succeeded;
 }
 
+static bool check_shown_time(const struct report *report, struct error *error)
+{
+	const struct model *model = &report->model;
+
+	if (report->query->show != SHOW_CPU && !model_fact(model, "off_cpu", NULL))
+		return error_set(error, "the trace has no waits; record it with rec --off-cpu");
+	if (report->query->show == SHOW_WALL && report->event != NO_EVENT &&
+	    model->events.items[report->event].kind != TRACE_EVENT_CLOCK)
+		return error_set(error,
+				 "--show wall adds up times, and %s is no time; sample cpu-clock",
+				 model->events.items[report->event].name);
+	return true;
+}
+
 bool report_read(struct report *report, struct error *error)
 {
 	CLEANUP(selector_deinit) struct selector selector = { 0 };
@@ -114,11 +134,13 @@ bool report_read(struct report *report, struct error *error)
 		if (!read_trace(report, &selector, *path, error))
 			return false;
 	}
-	return true;
+	return check_shown_time(report, error);
 }
 
 const char *report_unit(const struct report *report)
 {
+	if (report->query->show != SHOW_CPU && !report->query->is_unweighted)
+		return "µs";
 	if (report->event == NO_EVENT || report->query->is_unweighted)
 		return "samples";
 

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "common/clock.h"
 #include "common/parse.h"
 #include "report/views/view.h"
 
@@ -16,6 +17,7 @@ void selector_deinit(struct selector *selector)
 {
 	translator_reset(&selector->translator);
 	vector_deinit(&selector->samples);
+	vector_deinit(&selector->shown_events);
 }
 
 /* `cycles` also means `cycles:u`. */
@@ -40,7 +42,7 @@ static void choose_event(struct report *report)
 	}
 	vector_for_each (event, &report->model.events) {
 		if (report->event == NO_EVENT &&
-		    (wanted ? is_named(event, wanted) : event->kind <= TRACE_EVENT_COUNT))
+		    (wanted ? is_named(event, wanted) : event_is_sampled(event)))
 			report->event = (uint32_t)(event - report->model.events.items);
 	}
 }
@@ -61,9 +63,51 @@ static uint64_t rescale(struct selector *selector, uint64_t period_ns, uint64_t 
 {
 	uint64_t total_ns = selector->unscaled_ns + period_ns;
 
-	selector->report->has_rescaled = true;
 	selector->unscaled_ns = total_ns % common_period_ns;
 	return total_ns / common_period_ns;
+}
+
+static bool is_shown(const struct report *report, uint32_t id)
+{
+	const struct query *query = report->query;
+	enum trace_event_kind kind = report->model.events.items[id].kind;
+
+	if (kind == TRACE_EVENT_BLOCKED)
+		return query->show == SHOW_OFF || query->show == SHOW_WALL ||
+		       query->show == SHOW_BLOCKED;
+	if (kind == TRACE_EVENT_RUNNABLE)
+		return query->show == SHOW_OFF || query->show == SHOW_WALL ||
+		       query->show == SHOW_RUNNABLE;
+	return (query->show == SHOW_CPU || query->show == SHOW_WALL) &&
+	       (id == report->event || (query->view->takes_every_event && !query->filter.event));
+}
+
+/* A wait counts for as much of it as lies in the range. */
+static bool clip_wait(const struct selector *selector, struct sample *wait)
+{
+	uint64_t from_us = MAX(wait->time_us - MIN(wait->time_us, wait->weight), selector->from_us);
+	uint64_t to_us = MIN(wait->time_us, selector->to_us);
+
+	if (to_us <= from_us)
+		return is_in_range(selector, wait->time_us) && !wait->weight;
+	wait->time_us = to_us;
+	wait->weight = to_us - from_us;
+	return true;
+}
+
+static uint64_t weigh(struct selector *selector, const struct trace_sample *raw,
+		      const struct event *event)
+{
+	const struct query *query = selector->report->query;
+	uint64_t period_ns = selector->translator.segment->events.items[raw->event].period_ns;
+
+	if (query->show == SHOW_WALL && period_ns)
+		return rescale(selector, period_ns, NS_PER_US);
+	if (period_ns == event->period_ns || !period_ns || !event->period_ns ||
+	    query->view->takes_every_event)
+		return raw->weight;
+	selector->report->has_rescaled = true;
+	return rescale(selector, period_ns, event->period_ns);
 }
 
 static inline bool select_sample(struct selector *selector, const struct trace_sample *raw,
@@ -72,26 +116,27 @@ static inline bool select_sample(struct selector *selector, const struct trace_s
 	struct report *report = selector->report;
 	struct query *query = report->query;
 	struct filter *filter = &query->filter;
-	bool takes_all = query->view->takes_every_event;
+	const struct event *event = &report->model.events.items[sample->event];
+	bool is_wait = event->kind > TRACE_EVENT_COUNT;
 
-	if ((sample->event != report->event && (!takes_all || filter->event)) ||
+	if (!selector->shown_events.items[raw->event] ||
 	    !report->model.threads.items[sample->thread].is_selected ||
-	    !is_in_range(selector, sample->time_us) ||
+	    !(is_wait ? clip_wait(selector, sample) : is_in_range(selector, sample->time_us)) ||
 	    (filter->cpus.count && !id_list_has(&filter->cpus, (uint32_t)sample->cpu)))
 		return false;
-	if (query->view->needs_stacks || filter->focus_text || query->by == BY_FUNCTION)
+	if (query->view->needs_stacks || filter->focus_text || query->by == BY_FUNCTION) {
 		sample->stack = translator_stack(&selector->translator, raw);
+		if (event->kind == TRACE_EVENT_RUNNABLE && query->show != SHOW_RUNNABLE)
+			sample->stack =
+				translator_mark(&selector->translator, sample->stack, "[runnable]");
+	}
 	if (filter->focus_text && !filter_selects_stack(filter, &report->model, sample->stack))
 		return false;
-
-	const struct event *event = &report->model.events.items[sample->event];
-	uint64_t period_ns = selector->translator.segment->events.items[raw->event].period_ns;
-
 	sample->time_us += selector->offset_us;
 	if (query->is_unweighted)
-		sample->weight = 1;
-	else if (period_ns != event->period_ns && period_ns && event->period_ns && !takes_all)
-		sample->weight = rescale(selector, period_ns, event->period_ns);
+		sample->weight = !(is_wait && event->is_secondary);
+	else if (!is_wait)
+		sample->weight = weigh(selector, raw, event);
 	return true;
 }
 
@@ -103,7 +148,6 @@ static void take_samples(struct selector *selector, const struct trace_segment *
 	struct sample *selected = vector_reserve(&selector->samples, segment->samples.count);
 	size_t count = 0;
 
-	report->totals.samples += segment->samples.count;
 	vector_for_each (raw, &segment->samples) {
 		struct sample *sample = &selected[count];
 
@@ -116,8 +160,11 @@ static void take_samples(struct selector *selector, const struct trace_segment *
 			.cpu = raw->cpu,
 			.end = (uint8_t)segment->stacks.nodes.items[raw->node].end,
 		};
-		report->totals.ends[sample->end]++;
-		report->model.events.items[sample->event].sample_count++;
+		struct event *event = &report->model.events.items[sample->event];
+
+		event->sample_count++;
+		report->totals.samples += event_is_sampled(event);
+		report->totals.ends[sample->end] += event_is_sampled(event);
 		count += view->add_samples && select_sample(selector, raw, sample);
 	}
 	report->selected_rows += count;
@@ -153,6 +200,7 @@ static void take_usages(struct selector *selector, const struct trace_segment *s
 
 		task->has_cpu_time = true;
 		task->cpu_us += thread->is_selected ? usage->cpu_us : 0;
+		task->runnable_us += thread->is_selected ? usage->runnable_us : 0;
 	}
 }
 
@@ -166,6 +214,9 @@ void selector_take_block(struct selector *selector, const struct trace_segment *
 	translator_update(&selector->translator, segment);
 	if (report->event == NO_EVENT)
 		choose_event(report);
+	selector->shown_events.count = 0;
+	vector_for_each (event, &selector->translator.events)
+		vector_push(&selector->shown_events, is_shown(report, *event));
 	vector_for_each (gap, &segment->gaps) {
 		if (gap->kind < TRACE_GAP_KINDS)
 			report->totals.gaps[gap->kind] += gap->count;

@@ -13,6 +13,7 @@ struct selector {
 	uint64_t from_us;   /* the wanted range, from that start */
 	uint64_t to_us;
 	uint64_t unscaled_ns;
+	VECTOR(bool) shown_events; /* by the segment's ids */
 	VECTOR(struct sample) samples;
 };
 

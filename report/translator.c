@@ -1,5 +1,7 @@
 #include "report/translator.h"
 
+#include "common/symbols.h"
+
 void translator_reset(struct translator *translator)
 {
 	vector_deinit(&translator->events);
@@ -60,19 +62,55 @@ static uint32_t function_of(struct translator *translator, uint32_t local)
 	const struct trace_function *function = &translator->segment->functions.items[local];
 	uint32_t *id = &translator->functions.items[local];
 
-	if (!*id)
-		*id = 1 + model_add_function(translator->model,
-					     module_of(translator, function->module),
-					     function->name, function->start);
+	if (*id)
+		return *id - 1;
+
+	uint32_t module = module_of(translator, function->module);
+	AUTO_FREE char *name =
+		*function->name ? NULL
+				: symbolizer_name(&translator->query->symbolizer, translator->model,
+						  module, function->start);
+
+	*id = 1 + model_add_function(translator->model, module, name ? name : function->name,
+				     function->start);
 	return *id - 1;
+}
+
+static uint32_t add_source_frame(struct model *model, uint32_t outermost,
+				 const struct source_frame *frame)
+{
+	struct function function = model->functions.items[outermost];
+	AUTO_FREE char *inlined = frame->name ? symbol_demangle(frame->name) : NULL;
+	AUTO_FREE char *position =
+		frame->file && frame->line
+			? string_format(" (%s:%d)", basename(frame->file), frame->line)
+			: string_copy("");
+	AUTO_FREE char *name = string_format("%s%s%s", inlined ? inlined : function.name, position,
+					     inlined ? " [inlined]" : "");
+
+	return model_add_function(model, function.module, name, 0);
 }
 
 static void add_place_frames(struct translator *translator, uint32_t local, uint32_t call_site)
 {
-	vector_push(&translator->place_frames,
-		    model_add_address(translator->model, function_of(translator, local),
-				      translator->segment->functions.items[local].start,
-				      call_site_offset(call_site)));
+	struct query *query = translator->query;
+	struct model *model = translator->model;
+	uint32_t function = function_of(translator, local);
+	uint64_t start = translator->segment->functions.items[local].start;
+	uint32_t offset = call_site_offset(call_site);
+	AUTO_VECTOR source_frames sources = { 0 };
+
+	if (query->symbolizer.wants_lines)
+		symbolizer_lines(&query->symbolizer, model, model->functions.items[function].module,
+				 start + offset - call_site_is_return_address(call_site), &sources);
+	for (size_t i = 0; i < sources.count || !i; i++) {
+		uint32_t frame = sources.count
+					 ? add_source_frame(model, function, &sources.items[i])
+					 : function;
+
+		vector_push(&translator->place_frames,
+			    query->is_raw ? model_add_address(model, frame, start, offset) : frame);
+	}
 }
 
 /* The stack with the frames of one address on top; with inlining there are several. */
@@ -94,12 +132,11 @@ static uint32_t push_place(struct translator *translator, uint32_t stack, uint32
 	return stack;
 }
 
-static uint32_t push_marker(struct translator *translator, uint32_t stack, const char *name)
+uint32_t translator_mark(struct translator *translator, uint32_t stack, const char *name)
 {
 	struct model *model = translator->model;
 
-	return stack_table_child(&model->stacks, stack,
-				 model_add_function(model, MODULE_NONE, name, 0));
+	return stack_table_child(&model->stacks, stack, model_add_marker(model, name));
 }
 
 /* By address, a node's stack stops short of its own function, where the address is not known yet.
@@ -111,7 +148,7 @@ static uint32_t extend(struct translator *translator, uint32_t stack, uint32_t i
 
 	if (!node->depth)
 		return stack_end_is_incomplete(node->end)
-			       ? push_marker(translator, stack, "[incomplete]")
+			       ? translator_mark(translator, stack, "[incomplete]")
 			       : stack;
 	if (!translator->query->is_by_address)
 		return stack_table_child(&translator->model->stacks, stack,
@@ -142,7 +179,7 @@ uint32_t translator_expand(struct translator *translator, const struct trace_sam
 		known[id] = 1 + stack;
 	}
 	if (!nodes[sample->node].depth)
-		return push_marker(translator, stack, "[no stack]");
+		return translator_mark(translator, stack, "[no stack]");
 	if (!translator->query->is_by_address)
 		return stack;
 	return push_place(translator, stack, nodes[sample->node].function,

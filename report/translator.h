@@ -28,6 +28,9 @@ void translator_reset(struct translator *translator);
 /* Takes in what the latest block has added to the segment. */
 void translator_update(struct translator *translator, const struct trace_segment *segment);
 
+/* The stack with a frame on top that is no code, such as [runnable]. */
+uint32_t translator_mark(struct translator *translator, uint32_t stack, const char *name);
+
 uint32_t translator_expand(struct translator *translator, const struct trace_sample *sample);
 
 static inline uint32_t translator_stack(struct translator *translator,

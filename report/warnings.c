@@ -18,7 +18,8 @@ static void warn_of_gaps(const struct totals *totals)
 	if (gaps[TRACE_GAP_LOST_RECORDS])
 		log_error("warning: %" PRIu64
 			  " records of mappings and threads were lost while recording, so "
-			  "CPU times are unknown, and some stacks may be incomplete",
+			  "CPU times are unknown, waits may be off, and some stacks may be "
+			  "incomplete",
 			  gaps[TRACE_GAP_LOST_RECORDS]);
 	if (gaps[TRACE_GAP_THROTTLED])
 		log_error("warning: the kernel throttled sampling %" PRIu64
@@ -63,7 +64,7 @@ static void warn_of_selection(const struct report *report)
 			  *others ? others : "no samples");
 	else if (is_filtered && !report->selected_rows)
 		log_error("nothing matches the filters");
-	else if (query->view->add_samples && !report->totals.samples)
+	else if (query->view->add_samples && !report->totals.samples && query->show == SHOW_CPU)
 		log_error("the trace has no samples");
 	if (*others && !filter->event && report->event != NO_EVENT && query->view->add_samples &&
 	    !query->view->takes_every_event)
@@ -81,4 +82,8 @@ void report_warn(const struct report *report)
 				  : "");
 	warn_of_gaps(&report->totals);
 	warn_of_selection(report);
+	if (report->query->show != SHOW_CPU && report->query->view->needs_stacks &&
+	    !strcmp(model_fact(&report->model, "off_cpu", ""), "durations"))
+		log_error("the waits in this trace have no stacks; recording those needs root or "
+			  "CAP_PERFMON");
 }

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "common/text.h"
+#include "record/waits.h"
 
 #define NO_TASK UINT32_MAX
 
@@ -109,7 +110,9 @@ static void take_sample(struct decoder *decoder, struct record *record)
 		task->state = TASK_RUNNING;
 		task->is_watched = true;
 	}
-	if (cursor_left(&sample->counts) && (stream->layout.read_format & PERF_FORMAT_ID))
+	if (stream->is_wait_stack)
+		waits_take_stack(decoder->collector->waits, task, sample);
+	else if (cursor_left(&sample->counts) && (stream->layout.read_format & PERF_FORMAT_ID))
 		take_counts(decoder, task, record);
 	else
 		collector_add_sample(decoder->collector, task, sample, stream->event,
@@ -210,9 +213,13 @@ static void take_switch(struct decoder *decoder, struct record *record)
 
 	if (misc & PERF_RECORD_MISC_SWITCH_OUT)
 		state = misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? TASK_RUNNABLE : TASK_BLOCKED;
-	if (is_one_task(origin->tid))
-		tasks_set_state(tasks, tasks_get(tasks, origin->pid, origin->tid, origin->time_ns),
-				state, origin->time_ns);
+	if (!is_one_task(origin->tid))
+		return;
+
+	struct task *task = tasks_get(tasks, origin->pid, origin->tid, origin->time_ns);
+
+	task->cpu = origin->cpu;
+	tasks_set_state(tasks, task, state, origin->time_ns);
 }
 
 static void take_cgroup(struct decoder *decoder, struct record *record)

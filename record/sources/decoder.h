@@ -10,7 +10,8 @@ struct stream {
 	uint64_t last_count; /* where samples carry the counter's value */
 	uint8_t event;
 	bool is_clock;
-	bool is_side_band; /* it only reports mappings, tasks and context switches */
+	bool is_side_band;  /* it only reports mappings, tasks and context switches */
+	bool is_wait_stack; /* its samples are the stacks with which tasks leave the CPU */
 	bool has_build_ids;
 	/*
 	 * Numbers, from 1, the threads that events were opened on. A thread that starts while we

@@ -3,9 +3,12 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "bpf/thinning.skel.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/log.h"
+#include "record/bpf_log.h"
+#include "record/waits.h"
 
 #define DEFAULT_RATE_HZ 999
 #define MAX_STACK_SIZE 65528
@@ -185,6 +188,41 @@ static bool plan_sampling(const struct planner *planner, const struct event_spec
 	return true;
 }
 
+static bool plan_waits(const struct planner *planner, struct error *error)
+{
+	struct planned_event event = { "context switches", base_attr(planner),
+				       .stream.is_wait_stack = true };
+	struct collector *collector = planner->collector;
+	bool takes_stacks =
+		planner->abilities->sees_kernel && planner->settings->stacks != STACKS_NONE;
+
+	if (!planner->abilities->has_switch_records)
+		return error_set(
+			error,
+			"--off-cpu needs records of context switches, which came with Linux 4.3");
+	collector->waits = waits_create(collector, takes_stacks);
+	outbox_fact(&collector->outbox, "off_cpu", takes_stacks ? "stacks" : "durations");
+	if (!planner->abilities->sees_kernel)
+		log_note("waits get their durations but no stacks; for those, run as root or grant "
+			 "CAP_PERFMON");
+	if (!takes_stacks)
+		return true;
+	event.attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+	event.attr.sample_period = 1;
+	if (planner->abilities->has_cgroup_ids)
+		event.attr.sample_type |= PERF_SAMPLE_CGROUP;
+	ask_for_stacks(planner, &event.attr);
+	bpf_log_init();
+	planner->plan->thinning = thinning_bpf__open_and_load();
+	if (planner->plan->thinning)
+		event.filter_fd = bpf_program__fd(planner->plan->thinning->progs.keep_sample);
+	else
+		log_note("without BPF every wait gets a stack, so a target that switches very "
+			 "often loses samples");
+	add_event(planner->plan, event);
+	return true;
+}
+
 static bool fit_stack_size(struct perf_plan *plan, const struct settings *settings,
 			   const struct perf_rings *rings, struct error *error)
 {
@@ -225,6 +263,8 @@ bool perf_plan_init(struct perf_plan *plan, const struct settings *settings,
 		if (!plan_sampling(&planner, spec, spec == settings->events.items, error))
 			return false;
 	}
+	if (settings->is_off_cpu && !plan_waits(&planner, error))
+		return false;
 	outbox_fact(outbox, "backend", "perf");
 	outbox_fact(outbox, "stacks", "%s", stack_mode_names[settings->stacks]);
 	outbox_fact(outbox, "ring_size", "%zu", rings->sizes[RING_SAMPLES]);
@@ -236,4 +276,5 @@ bool perf_plan_init(struct perf_plan *plan, const struct settings *settings,
 void perf_plan_deinit(struct perf_plan *plan)
 {
 	vector_deinit(&plan->events);
+	thinning_bpf__destroy(plan->thinning);
 }

@@ -14,11 +14,13 @@ struct planned_event {
 	enum ring_role ring;
 	/* Also for others who can map a target's code: other threads, CPUs or cgroups. */
 	bool is_for_bystanders;
+	int filter_fd; /* a BPF program that decides which samples are taken, or 0 */
 };
 
 struct perf_plan {
 	VECTOR(struct planned_event) events;
 	size_t stack_size;
+	struct thinning_bpf *thinning;
 };
 
 /* The room that one sample would like in its ring. */

@@ -149,6 +149,8 @@ bool record_parse_sample(const struct record_layout *layout, const struct perf_e
 
 	sample->is_in_kernel =
 		(record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	sample->is_in_guest =
+		(record->misc & PERF_RECORD_MISC_CPUMODE_MASK) > PERF_RECORD_MISC_USER;
 	sample->has_chain = type & PERF_SAMPLE_CALLCHAIN;
 	sample->has_stack = (type & PERF_SAMPLE_STACK_USER) && (type & PERF_SAMPLE_REGS_USER);
 	parse_sample_start(&fields, type, sample);

@@ -27,6 +27,7 @@ struct perf_sample {
 	uint32_t tid;
 	int cpu;
 	bool is_in_kernel;
+	bool is_in_guest; /* or a hypervisor: its addresses are none of the task's */
 	bool has_chain;
 	bool has_stack;
 	struct cursor counts; /* as read(2) gives them */
@@ -40,6 +41,17 @@ struct perf_sample {
 static inline struct cursor record_body(const struct perf_event_header *record)
 {
 	return cursor_over(record + 1, record->size - sizeof(*record));
+}
+
+/* Starts fetching what parsing a sample reads first, and last. */
+static inline void record_prefetch(const struct perf_event_header *record)
+{
+	const size_t line = 64;
+	const size_t lines = 16;
+
+	for (size_t i = 1; i < lines; i++)
+		__builtin_prefetch((const char *)record + i * line);
+	__builtin_prefetch((const char *)record + record->size - 1);
 }
 
 /* Any record's task, time, CPU and id: the first fields of a sample, or another's trailer. */

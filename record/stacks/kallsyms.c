@@ -73,21 +73,27 @@ bool kallsyms_find(const struct kallsyms *table, uint64_t address, struct kernel
 	return true;
 }
 
-static bool seek_text_start(void *found, char *line)
+struct search {
+	const char *name;
+	uint64_t address;
+};
+
+static bool seek_name(void *context, char *line)
 {
+	struct search *search = context;
 	uint64_t address;
 	const char *name = parse_line(line, &address);
 
-	if (!name || strcmp(name, "_stext") != 0)
+	if (!name || strcmp(name, search->name) != 0)
 		return true;
-	*(uint64_t *)found = address;
+	search->address = address;
 	return false;
 }
 
-uint64_t kallsyms_text_start(void)
+uint64_t kallsyms_address_of(const char *name)
 {
-	uint64_t address = 0;
+	struct search search = { name };
 
-	read_lines(seek_text_start, &address);
-	return address;
+	read_lines(seek_name, &search);
+	return search.address;
 }

@@ -22,5 +22,5 @@ void kallsyms_load(struct kallsyms *table);
 bool kallsyms_find(const struct kallsyms *table, uint64_t address,
 		   struct kernel_function *function);
 
-/* Reads only as far as `_stext`. 0 where addresses are hidden from us. */
-uint64_t kallsyms_text_start(void);
+/* Reads only as far as that function or label. 0 where addresses are hidden from us. */
+uint64_t kallsyms_address_of(const char *name);

@@ -12,6 +12,7 @@
 #include "record/bpf_log.h"
 #include "record/stacks/location.h"
 
+#define CORE_NOTES "/sys/kernel/notes"
 #define MAX_NOTES_SIZE (1 << 20)
 
 static void read_build_id(char *text, const char *notes_path)
@@ -35,6 +36,11 @@ static void read_build_id(char *text, const char *notes_path)
 	}
 }
 
+void kernel_read_build_id(char *text)
+{
+	read_build_id(text, CORE_NOTES);
+}
+
 static size_t part_named(struct kernel_names *names, const char *name)
 {
 	vector_for_each (part, &names->parts) {
@@ -48,7 +54,7 @@ static size_t part_named(struct kernel_names *names, const char *name)
 	AUTO_FREE char *notes = string_format("%s/notes/.note.gnu.build-id", folder);
 	bool is_core = !strcmp(name, KERNEL_CORE_NAME);
 
-	read_build_id(part.build_id, is_core ? "/sys/kernel/notes" : notes);
+	read_build_id(part.build_id, is_core ? CORE_NOTES : notes);
 	if (is_core)
 		part.base = names->text_start;
 	else if (!file_read_number(&part.base, "%s/sections/.text", folder))
@@ -83,7 +89,7 @@ static bool ask_kernel(struct symbol_bpf *program, uint64_t address,
 static void get_ready(struct kernel_names *names)
 {
 	names->is_ready = true;
-	names->text_start = kallsyms_text_start();
+	names->text_start = kallsyms_address_of("_stext");
 	bpf_log_init();
 	names->program = symbol_bpf__open_and_load();
 	if (!names->program && names->text_start)

@@ -30,3 +30,6 @@ struct kernel_place {
 /* `address` is that of a location. */
 bool kernel_names_find(struct kernel_names *names, uint64_t address, struct kernel_place *place);
 void kernel_names_deinit(struct kernel_names *names);
+
+/* Of the running kernel. `text` is left alone if it has none. */
+void kernel_read_build_id(char *text);

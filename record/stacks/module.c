@@ -16,7 +16,6 @@
 #define MAX_IDLE_MODULES 96
 #define MAP_SEARCH_INTERVAL_NS (50 * NS_PER_MS)
 #define DELETED_SUFFIX " (deleted)"
-#define VDSO_PATH "[vdso]"
 
 bool mapping_is_anonymous(const char *path)
 {
@@ -51,6 +50,8 @@ static void module_destroy(struct module_set *set, struct module *module)
 	if (module->slot) {
 		outbox_module_gone(set->outbox, module->slot);
 		vector_push(&set->free_slots, module->slot);
+		vector_extend(&set->retired_at, module->slot + 1);
+		set->retired_at.items[module->slot] = ++set->retired_count;
 	}
 	if (map_get_pointer(&set->by_key, module->key) == module)
 		map_remove(&set->by_key, module->key);
@@ -101,11 +102,11 @@ void module_set_deinit(struct module_set *set)
 		module_destroy(set, *module);
 	vector_deinit(&set->idle);
 	vector_deinit(&set->free_slots);
+	vector_deinit(&set->retired_at);
 	map_deinit(&set->by_key);
 }
 
-/* Every process of our own ABI has the same vDSO as we do. */
-static struct elf_file *copy_own_vdso(uint64_t mapped_at)
+struct elf_file *module_copy_own_vdso(uint64_t mapped_at)
 {
 	const ElfW(Ehdr) *header = map_pointer(getauxval(AT_SYSINFO_EHDR));
 
@@ -136,7 +137,7 @@ static struct elf_file *open_mapped_file(const struct module *module, uint32_t p
 	CLEANUP(string_vector_deinit) string_vector paths = { 0 };
 
 	if (!strcmp(module->path, VDSO_PATH))
-		return copy_own_vdso(start);
+		return module_copy_own_vdso(start);
 	if (*module->path != '/')
 		return NULL;
 	vector_push(&paths, string_format("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, pid,
@@ -161,7 +162,7 @@ static void open_module(const struct module_set *set, struct module *module, uin
 	if (module->is_settled)
 		return;
 	module->is_settled = true;
-	module->file = set->origin ? set->origin->open(set->origin->context, module)
+	module->file = set->origin ? set->origin->open(set->origin->context, module, start)
 				   : open_mapped_file(module, pid, start, end, mapped_ns);
 	module->table.file = module->file;
 }
@@ -238,7 +239,8 @@ static void announce(struct module_set *set, struct module *module)
 		.build_id = string_copy(module->file ? module->file->build_id : module->build_id),
 		.file = module->file ? elf_file_clone(module->file) : NULL,
 		.symbols = set->origin ? set->origin->symbols(set->origin->context, module) : NULL,
-		.is_of_this_machine = !set->origin,
+		.flags = module->flags,
+		.is_running_kernel = module->is_running_kernel,
 	};
 
 	outbox_module(set->outbox, &message);
@@ -252,9 +254,11 @@ static void follow_perf_map(struct module_set *set, struct module *module)
 	struct stat status;
 
 	module->checked_in_pass = set->pass;
-	if (module->map_fd < 0 && !set->origin && now >= module->next_search_ns) {
+	if (module->map_fd < 0 && now >= module->next_search_ns) {
 		module->next_search_ns = now + MAP_SEARCH_INTERVAL_NS;
-		module->map_fd = perf_map_open(module->pid);
+		module->map_fd =
+			set->origin ? set->origin->open_perf_map(set->origin->context, module->pid)
+				    : perf_map_open(module->pid);
 		message.fd = module->map_fd < 0 ? -1 : fcntl(module->map_fd, F_DUPFD_CLOEXEC, 0);
 	}
 	if (module->map_fd < 0 || fstat(module->map_fd, &status) ||

@@ -19,6 +19,8 @@ struct mapping_report {
 	const char *path;
 };
 
+#define VDSO_PATH "[vdso]"
+
 struct module {
 	struct unwind_table table;
 	uint32_t slot; /* 0 until the write thread has been told */
@@ -34,6 +36,11 @@ struct module {
 	size_t users;
 	uint64_t idle_since;
 
+	/* In an imported recording. */
+	uint32_t flags; /* enum trace_module_flag */
+	uint64_t base;  /* of symbols that are at run-time addresses */
+	bool is_running_kernel;
+
 	/* JIT code: the perf map that names it. */
 	uint32_t pid;
 	int map_fd;
@@ -46,8 +53,9 @@ struct module {
 /* Where binaries come from when the recording was made elsewhere. */
 struct module_origin {
 	/* Either may yield NULL. Symbols pass to the write thread. */
-	struct elf_file *(*open)(void *context, const struct module *module);
+	struct elf_file *(*open)(void *context, const struct module *module, uint64_t start);
 	struct symbols *(*symbols)(void *context, const struct module *module);
+	int (*open_perf_map)(void *context, uint32_t pid);
 	void *context;
 };
 
@@ -62,12 +70,17 @@ struct module_set {
 	u32_vector free_slots;
 	uint32_t slot_count;
 	uint64_t idle_clock;
+	uint64_t retired_count;  /* of slots */
+	u64_vector retired_at;   /* by slot: that count, once it last was */
 	uint64_t space_versions; /* handed out to address spaces */
 };
 
 void module_set_deinit(struct module_set *set);
 
 bool mapping_is_anonymous(const char *path);
+
+/* Every process of our own ABI has the same vDSO as we do. NULL for one of another ABI. */
+struct elf_file *module_copy_own_vdso(uint64_t mapped_at);
 
 /* Each returns a reference, for module_release. */
 struct module *module_of_mapping(struct module_set *set, uint32_t pid,

@@ -148,7 +148,7 @@ static struct trace_module describe(const struct named_module *module, const cha
 
 	return (struct trace_module){ module->info.path, module->info.build_id,
 				      names_from ? names_from : "none",
-				      flags | kind_flags[module->info.kind] };
+				      flags | module->info.flags | kind_flags[module->info.kind] };
 }
 
 static uint32_t add_function(struct namer *namer, uint32_t module, uint64_t start, const char *name)
@@ -253,13 +253,13 @@ static uint32_t frame_of(struct namer *namer, uint64_t location, uint64_t time_n
 
 	if (module->info.kind == MODULE_UNKNOWN)
 		return unknown_frame(namer, module);
-	if (module->info.kind == MODULE_JIT && !module->binary.symbols)
+	if (module->info.kind == MODULE_JIT)
 		return jit_frame(namer, module, location, time_ns);
 
 	uint64_t *frame = map_slot(&module->written.frames, location);
 
 	if (__builtin_expect(!*frame, 0))
-		*frame = 1 + (module->info.kind == MODULE_KERNEL && module->info.is_of_this_machine
+		*frame = 1 + (module->info.is_running_kernel
 				      ? add_kernel_frame(namer, module, location)
 				      : add_binary_frame(namer, module, location));
 	return (uint32_t)*frame - 1;

@@ -15,15 +15,22 @@
 /* Key 0 counts what is unknown; slot N has key N + 1. */
 #define KEY_UNKNOWN 0
 
+enum {
+	KIND_CPUFREQ,
+	KIND_OFFCPU,
+	KIND_RUNQLAT
+};
+
 struct histogram {
 	int kind;
+	VECTOR(struct sample) open_waits; /* by task: the parts so far of a wait that goes on */
 	uint64_t slot_mhz;
 	bool with_idle;
 	struct tally groups;
 	struct tally all;
 };
 
-static const char *const kinds[] = { "cpufreq", NULL };
+static const char *const kinds[] = { "cpufreq", "offcpu", "runqlat", NULL };
 
 static bool set_kind(void *field, const char *argument, struct error *error)
 {
@@ -47,9 +54,51 @@ static bool prepare(void *state, struct query *query, struct error *error)
 {
 	struct histogram *histogram = state;
 
+	if (histogram->kind != KIND_CPUFREQ && (histogram->slot_mhz || histogram->with_idle ||
+						query->is_unweighted || query->filter.event))
+		return error_usage(
+			error,
+			"--slot, --idle, --event and --unweighted apply only to --hist cpufreq");
+	if (histogram->kind != KIND_CPUFREQ)
+		query->show = histogram->kind == KIND_OFFCPU ? SHOW_BLOCKED : SHOW_RUNNABLE;
 	if (!histogram->slot_mhz)
 		histogram->slot_mhz = DEFAULT_SLOT_MHZ;
 	return true;
+}
+
+/* Slot 0 holds waits under a microsecond, and slot N those from 2^(N-1). */
+static void count_wait(struct histogram *histogram, const struct report *report,
+		       struct sample *wait)
+{
+	uint32_t key = wait->weight ? 65 - (uint32_t)__builtin_clzll(wait->weight) : 1;
+
+	tally_add(&histogram->all, 0, key, 1);
+	tally_add(&histogram->groups, group_of(report, wait), key, 1);
+	wait->weight = 0;
+}
+
+static void add_waits(struct histogram *histogram, const struct report *report,
+		      const struct sample *parts, size_t count)
+{
+	vector_extend(&histogram->open_waits, report->model.tasks.count);
+	for (const struct sample *part = parts; part < parts + count; part++) {
+		struct sample *wait =
+			&histogram->open_waits
+				 .items[report->model.threads.items[part->thread].task];
+		uint64_t earlier_us = wait->weight;
+
+		*wait = *part;
+		wait->weight += earlier_us;
+		if (!report->model.events.items[part->event].is_secondary)
+			count_wait(histogram, report, wait);
+	}
+}
+
+static uint64_t slot_start(const struct histogram *histogram, uint64_t slot)
+{
+	if (histogram->kind == KIND_CPUFREQ)
+		return slot * histogram->slot_mhz;
+	return slot > 64 ? UINT64_MAX : slot ? UINT64_C(1) << (slot - 1) : 0;
 }
 
 static void add_samples(void *state, struct report *report, const struct sample *samples,
@@ -58,6 +107,8 @@ static void add_samples(void *state, struct report *report, const struct sample 
 	struct histogram *histogram = state;
 	uint32_t slot_mhz = (uint32_t)histogram->slot_mhz;
 
+	if (histogram->kind != KIND_CPUFREQ)
+		return add_waits(histogram, report, samples, count);
 	for (const struct sample *sample = samples; sample < samples + count; sample++) {
 		uint32_t key = sample->mhz && sample->mhz <= HIGHEST_MHZ
 				       ? sample->mhz / slot_mhz + 1
@@ -93,16 +144,15 @@ static void put_histogram(const struct histogram *histogram, struct output *outp
 	vector_for_each (bar, &bars) {
 		bool is_known = bar->order != KEY_UNKNOWN - 1U;
 
-		output_row(
-			output,
-			(struct cell[HISTOGRAM_COLUMNS]){
-				cell_text(title),
-				cell_integer_if(is_known, bar->order * histogram->slot_mhz),
-				cell_integer_if(is_known, (bar->order + 1) * histogram->slot_mhz),
-				cell_integer(bar->count),
-				cell_integer_if(bar == bars.items, largest),
-				cell_integer(is_all),
-			});
+		output_row(output,
+			   (struct cell[HISTOGRAM_COLUMNS]){
+				   cell_text(title),
+				   cell_integer_if(is_known, slot_start(histogram, bar->order)),
+				   cell_integer_if(is_known, slot_start(histogram, bar->order + 1)),
+				   cell_integer(bar->count),
+				   cell_integer_if(bar == bars.items, largest),
+				   cell_integer(is_all),
+			   });
 	}
 }
 
@@ -121,6 +171,17 @@ const char *histogram_clock_origin(struct report *report)
 	return model_text(model, text);
 }
 
+static char *describe(const struct histogram *histogram, struct report *report)
+{
+	if (histogram->kind == KIND_CPUFREQ)
+		return string_format("CPU frequency in MHz (%s); counts are %s.",
+				     histogram_clock_origin(report), report_unit(report));
+	return string_format("Time %s, in microseconds; counts are waits.",
+			     histogram->kind == KIND_OFFCPU
+				     ? "spent blocked"
+				     : "spent waiting for a CPU after being preempted");
+}
+
 static bool finish(void *state, struct report *report, struct error *error)
 {
 	static const struct column columns[HISTOGRAM_COLUMNS] = {
@@ -132,11 +193,14 @@ static bool finish(void *state, struct report *report, struct error *error)
 		{ "", COLUMN_FOR_PEOPLE },
 	};
 	struct histogram *histogram = state;
-	AUTO_FREE char *banner = string_format("CPU frequency in MHz (%s); counts are %s.",
-					       histogram_clock_origin(report), report_unit(report));
+	AUTO_FREE char *banner = describe(histogram, report);
 	const struct table table = { columns, HISTOGRAM_COLUMNS, histogram_layout, banner };
 	size_t shown = 0;
 
+	vector_for_each (wait, &histogram->open_waits) {
+		if (wait->weight)
+			count_wait(histogram, report, wait);
+	}
 	tally_sort(&histogram->groups);
 	tally_sort(&histogram->all);
 
@@ -171,6 +235,7 @@ static void deinit(void *state)
 
 	tally_deinit(&histogram->groups);
 	tally_deinit(&histogram->all);
+	vector_deinit(&histogram->open_waits);
 }
 
 static const struct cli_option options[] = {
@@ -183,7 +248,8 @@ static const struct cli_option options[] = {
 
 const struct view histogram_view = {
 	.option = { "", "hist", "KIND", set_kind, offsetof(struct histogram, kind),
-		    "cpufreq: the clock speeds at which each thread name ran" },
+		    "cpufreq: the clock speeds at which threads ran; offcpu, runqlat: how long "
+		    "they were blocked, or preempted" },
 	.own_options = options,
 	.takes = TAKES_FILTERS | TAKES_TRIMMING | TAKES_UNWEIGHTED | TAKES_BY,
 	.default_grouping = BY_COMM,

@@ -34,7 +34,8 @@ const char *info_events(struct report *report)
 	AUTO_VECTOR byte_buffer names = { 0 };
 
 	vector_for_each (event, &report->model.events) {
-		if (event->kind > TRACE_EVENT_COUNT)
+		if (event->kind > TRACE_EVENT_COUNT ||
+		    (event->is_secondary && !event->sample_count))
 			continue;
 		buffer_put(&names, ",", names.count > 0);
 		buffer_put(&names, event->name, strlen(event->name));

@@ -93,7 +93,7 @@ static void deinit(void *view_state)
 
 const struct view samples_view = {
 	.option = { "", "samples", .help = "every sample, in time order" },
-	.takes = TAKES_FILTERS | TAKES_LIMIT | TAKES_LINES,
+	.takes = TAKES_FILTERS | TAKES_LIMIT | TAKES_LINES | TAKES_SHOW,
 	.default_grouping = BY_ALL,
 	.needs_stacks = true,
 	.takes_every_event = true,
