@@ -1,5 +1,6 @@
 #include "record/events/event.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 #include "common/clock.h"
@@ -274,4 +275,11 @@ bool event_spec_is_clock(const struct event_spec *spec)
 {
 	return spec->type == PERF_TYPE_SOFTWARE && (spec->config == PERF_COUNT_SW_CPU_CLOCK ||
 						    spec->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+char *event_name_of(uint32_t type, uint64_t config)
+{
+	char *name = generic_event_name(type, config);
+
+	return name ? name : string_format("type=%" PRIu32 "/config=0x%" PRIx64, type, config);
 }

@@ -88,3 +88,18 @@ void generic_event_names(string_vector *names, bool with_aliases)
 			free(names->items[--names->count]);
 	}
 }
+
+char *generic_event_name(uint32_t type, uint64_t config)
+{
+	/* On hybrid cores, the upper half says which kind of core. */
+	if (type != PERF_TYPE_SOFTWARE)
+		config &= PERF_HW_EVENT_MASK;
+	for (size_t i = 0; i < EVENT_COUNT; i++) {
+		CLEANUP(string_vector_deinit) string_vector names = { 0 };
+		struct generic_event event = event_at(i, &names);
+
+		if (event.type == type && event.config == config)
+			return string_copy(*names.items);
+	}
+	return NULL;
+}

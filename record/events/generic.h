@@ -16,3 +16,6 @@ bool generic_event_find(const char *name, struct generic_event *event);
 
 /* Appends every name, or only the first of each event. */
 void generic_event_names(string_vector *names, bool with_aliases);
+
+/* Its first name, to be freed; NULL if it is not one of them. */
+char *generic_event_name(uint32_t type, uint64_t config);
