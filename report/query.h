@@ -52,7 +52,9 @@ struct query {
 	const char *output_path; /* NULL for standard output */
 	struct filter filter;
 	struct symbolizer symbolizer;
-	enum shown_time show; /* the last two are for histograms */
+	enum shown_time show;  /* the last two are for histograms */
+	bool with_waits;       /* they come along with SHOW_CPU, for a view that keeps them apart */
+	const char *diff_base; /* NULL without --diff */
 	enum grouping by;
 	uint64_t limit;
 	double min_percent;

@@ -31,6 +31,14 @@ struct view {
 extern const struct view *const views[];
 extern const size_t view_count;
 
+extern const struct view diff_functions_view;
+extern const struct view diff_stacks_view;
+extern const struct view diff_folded_view;
+extern const struct view diff_counters_view;
+extern const struct view page_view;
+extern const struct view pprof_view;
+extern const struct view speedscope_view;
+
 extern const struct view summary_view;
 extern const struct view info_view;
 extern const struct view threads_view;
