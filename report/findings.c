@@ -1,6 +1,9 @@
 #include "report/findings.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
+
+#include "report/thread_findings.h"
 
 #define NOTABLE_PERCENT 1
 #define MODULES_LISTED 4
@@ -85,16 +88,40 @@ static void find_missing_names(const struct model *model, const struct tally *st
 				names.items, listed > MODULES_LISTED ? " and others" : ""));
 }
 
-void findings_collect(struct report *report, const struct tally *stacks, string_vector *findings)
+static void find_multiplexing(const struct evidence *evidence, string_vector *findings)
+{
+	double least = 1;
+
+	vector_for_each (total, &evidence->readings.by_series) {
+		if (total->sum.running_ns < total->sum.enabled_ns)
+			least = MIN(least,
+				    (double)total->sum.running_ns / (double)total->sum.enabled_ns);
+	}
+	if (least * 100 < 100 - NOTABLE_PERCENT)
+		vector_push(findings,
+			    string_format("Counters were multiplexed, and one ran only %.0f%% of "
+					  "the time, so "
+					  "their values are estimates; count fewer events at once.",
+					  100 * least));
+}
+
+void findings_collect(struct evidence *evidence, const struct report *report,
+		      string_vector *findings)
 {
 	const struct totals *totals = &report->totals;
 
+	tally_sort(&evidence->stacks);
 	if (totals->gaps[TRACE_GAP_LOST_SAMPLES])
 		vector_push(findings, string_format("%" PRIu64
 						    " samples were lost, so the shares may be off.",
 						    totals->gaps[TRACE_GAP_LOST_SAMPLES]));
+	if (report->event != NO_EVENT)
+		find_slow_clock(evidence, &report->model,
+				report->model.events.items[report->event].period_ns, findings);
+	find_starved_thread(report, findings);
+	find_multiplexing(evidence, findings);
 	find_incomplete_stacks(report, findings);
-	find_missing_names(&report->model, stacks, findings);
+	find_missing_names(&report->model, &evidence->stacks, findings);
 	if (totals->samples && !strcmp(model_fact(&report->model, "kernel_sampled", "yes"), "no"))
 		vector_push(
 			findings,

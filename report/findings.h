@@ -1,8 +1,8 @@
 /* What a careful engineer would point out about a trace. */
 #pragma once
 
-#include "report/report.h"
-#include "report/tally.h"
+#include "report/evidence.h"
 
-/* Appends a sentence or two for each finding. `stacks` is a sorted tally of the samples' stacks. */
-void findings_collect(struct report *report, const struct tally *stacks, string_vector *findings);
+/* Appends a sentence or two for each finding. It sorts the evidence's stacks. */
+void findings_collect(struct evidence *evidence, const struct report *report,
+		      string_vector *findings);

@@ -4,6 +4,8 @@
 #include <sys/param.h>
 
 #include "common/clock.h"
+#include "report/activity.h"
+#include "report/counter_rows.h"
 #include "report/findings.h"
 #include "report/views/histogram.h"
 #include "report/views/info.h"
@@ -11,11 +13,18 @@
 #include "report/views/top.h"
 #include "report/views/view.h"
 
-#define THREADS_SHOWN 5
-#define FUNCTIONS_SHOWN 10
+/* On a terminal of this size, the tables shrink to make room for findings. */
+#define SCREEN_COLUMNS 80
+#define SCREEN_LINES 30
+#define OTHER_LINES 15
+#define MOST_THREADS 5
+#define MOST_FUNCTIONS 10
+#define FEWEST_ROWS 6
+#define PLOT_BARS 50
 
 struct summary {
-	struct tally stacks;
+	struct evidence evidence;
+	struct activity activity;
 	struct thread_counts threads;
 	uint64_t clocked_count; /* of samples whose clock speed is known */
 	uint64_t mhz_sum;
@@ -28,7 +37,8 @@ static void add_samples(void *state, struct report *report, const struct sample 
 {
 	struct summary *summary = state;
 
-	view_tally_stacks(&summary->stacks, report, samples, count);
+	evidence_add_samples(&summary->evidence, report, samples, count);
+	activity_add(&summary->activity, report, samples, count);
 	thread_counts_add(&summary->threads, report, samples, count);
 	for (const struct sample *sample = samples; sample < samples + count; sample++) {
 		if (!sample->mhz)
@@ -39,6 +49,13 @@ static void add_samples(void *state, struct report *report, const struct sample 
 		summary->highest_mhz = MAX(summary->highest_mhz, sample->mhz);
 		summary->mhz_sum += sample->mhz;
 	}
+}
+
+static bool add_reading(void *state, struct report *report, const struct trace_reading *reading)
+{
+	struct summary *summary = state;
+
+	return evidence_add_reading(&summary->evidence, report, reading);
 }
 
 static void put_recording(struct report *report)
@@ -85,22 +102,90 @@ static void put_quality(const struct summary *summary, struct report *report)
 			    histogram_clock_origin(report));
 }
 
-static void put_profile(struct summary *summary, struct report *report)
+static void put_activity(struct summary *summary, struct report *report)
 {
+	const size_t text_columns = SCREEN_COLUMNS - PLOT_BARS;
+	size_t width = MAX(MIN(report->output.width, SCREEN_COLUMNS), text_columns + 1);
+	AUTO_FREE char *plot = activity_plot(&summary->activity, report, width - text_columns);
+
+	if (plot)
+		output_note(&report->output, STYLE_PLAIN, "Busy:    %s", plot);
+}
+
+static size_t count_rows_left(const string_vector *findings)
+{
+	size_t lines = OTHER_LINES;
+
+	vector_for_each (finding, findings)
+		lines += strlen(*finding) / (SCREEN_COLUMNS - 8) + 1;
+	return SCREEN_LINES - MIN(lines, SCREEN_LINES - FEWEST_ROWS);
+}
+
+static void put_profile(struct summary *summary, struct report *report, size_t rows)
+{
+	size_t threads = MIN(MOST_THREADS, rows / 3);
+	size_t functions = MIN(MOST_FUNCTIONS, rows - MIN(threads, report->model.tasks.count));
 	struct output *output = &report->output;
 	bool has_limit = report->query->limit != UINT64_MAX;
 
 	output_text(output, "\n");
 
-	size_t left_out = thread_counts_put(&summary->threads, report,
-					    has_limit ? UINT64_MAX : THREADS_SHOWN);
+	size_t left_out =
+		thread_counts_put(&summary->threads, report, has_limit ? UINT64_MAX : threads);
 
 	if (left_out)
 		output_note(output, STYLE_FAINT, "(%zu more in --threads)", left_out);
 	output_text(output, "\n");
-	left_out = top_put(&summary->stacks, report, has_limit ? UINT64_MAX : FUNCTIONS_SHOWN);
+	left_out = top_put(&summary->evidence.stacks, report, has_limit ? UINT64_MAX : functions);
 	if (left_out)
 		output_note(output, STYLE_FAINT, "(%zu more in --top)", left_out);
+}
+
+static bool has_samples_of(const struct model *model, enum trace_event_kind kind)
+{
+	vector_for_each (event, &model->events) {
+		if (event->kind == kind && event->sample_count)
+			return true;
+	}
+	return false;
+}
+
+static bool has_meter(const struct model *model, const char *meter)
+{
+	vector_for_each (series, &model->series) {
+		if (!strcmp(series->meter, meter))
+			return true;
+	}
+	return false;
+}
+
+static void put_further_views(const struct summary *summary, struct report *report)
+{
+	const struct model *model = &report->model;
+	const struct {
+		bool is_supported;
+		const char *options;
+	} further[] = {
+		{ summary->threads.total,
+		  " --stacks --top --threads --folded --samples --modules" },
+		{ has_samples_of(model, TRACE_EVENT_BLOCKED),
+		  " --show off --show wall --hist offcpu" },
+		{ has_samples_of(model, TRACE_EVENT_RUNNABLE), " --hist runqlat" },
+		{ summary->clocked_count, " --hist cpufreq" },
+		{ has_meter(model, COUNT_METER), " --counters" },
+		{ has_meter(model, "mon"), " --mon" },
+		{ has_meter(model, "iostat"), " --iostat" },
+		{ model->series.count, " --readings" },
+		{ true, " --info -o run.html" },
+	};
+	AUTO_VECTOR byte_buffer options = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(further); i++) {
+		if (further[i].is_supported)
+			buffer_put(&options, further[i].options, strlen(further[i].options));
+	}
+	vector_push(&options, 0);
+	output_note(&report->output, STYLE_PLAIN, "More:%s", options.items);
 }
 
 static bool finish(void *state, struct report *report, struct error *error)
@@ -109,22 +194,17 @@ static bool finish(void *state, struct report *report, struct error *error)
 	struct output *output = &report->output;
 	CLEANUP(string_vector_deinit) string_vector findings = { 0 };
 
-	tally_sort(&summary->stacks);
+	findings_collect(&summary->evidence, report, &findings);
 	put_recording(report);
 	if (report->event != NO_EVENT)
 		put_quality(summary, report);
+	put_activity(summary, report);
 	if (summary->threads.total)
-		put_profile(summary, report);
-	findings_collect(report, &summary->stacks, &findings);
+		put_profile(summary, report, count_rows_left(&findings));
 	output_text(output, "\n");
 	vector_for_each (finding, &findings)
 		output_note(output, STYLE_WARM, "* %s", *finding);
-	output_note(output, STYLE_PLAIN, "More: %s%s%s--info",
-		    summary->threads.total
-			    ? "--stacks --top --threads --folded --samples --modules "
-			    : "",
-		    summary->clocked_count ? "--hist cpufreq " : "",
-		    report->model.series.count ? "--readings " : "");
+	put_further_views(summary, report);
 	return true;
 }
 
@@ -132,7 +212,7 @@ static void deinit(void *state)
 {
 	struct summary *summary = state;
 
-	tally_deinit(&summary->stacks);
+	evidence_deinit(&summary->evidence);
 	thread_counts_deinit(&summary->threads);
 }
 
@@ -143,6 +223,7 @@ const struct view summary_view = {
 	.needs_stacks = true,
 	.size = sizeof(struct summary),
 	.add_samples = add_samples,
+	.add_reading = add_reading,
 	.finish = finish,
 	.deinit = deinit,
 };

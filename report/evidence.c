@@ -1,0 +1,91 @@
+#include "report/evidence.h"
+
+#include <sys/param.h>
+
+#include "common/parse.h"
+#include "report/readings.h"
+
+static struct cpu_clocks *clocks_of(struct evidence *evidence, int cpu)
+{
+	vector_extend(&evidence->cpus, (size_t)evidence_cpu_key(cpu) + 1);
+	return &evidence->cpus.items[evidence_cpu_key(cpu)];
+}
+
+static void add_running(struct evidence *evidence, uint32_t id, const struct sample *sample)
+{
+	struct task_evidence *task = &evidence->tasks.items[id];
+
+	task->first_us = task->samples++ ? MIN(task->first_us, sample->time_us) : sample->time_us;
+	task->last_us = MAX(task->last_us, sample->time_us);
+	evidence->samples++;
+	if (!sample->mhz)
+		return;
+
+	struct cpu_clocks *clocks = clocks_of(evidence, sample->cpu);
+
+	clocks->highest_seen_mhz = MAX(clocks->highest_seen_mhz, sample->mhz);
+	tally_add(&evidence->clocked, id, evidence_cpu_key(sample->cpu), 1);
+	tally_add(&evidence->mhz, 0, id, sample->mhz);
+}
+
+void evidence_add_samples(struct evidence *evidence, const struct report *report,
+			  const struct sample *samples, size_t count)
+{
+	const struct model *model = &report->model;
+
+	vector_extend(&evidence->tasks, model->tasks.count);
+	for (const struct sample *sample = samples; sample < samples + count; sample++) {
+		bool is_wait = model->events.items[sample->event].kind > TRACE_EVENT_COUNT;
+
+		if (!is_wait || !report->query->with_waits)
+			tally_add(&evidence->stacks, 0, sample->stack, sample->weight);
+		if (!is_wait && model_task_of(model, sample->thread)->tid)
+			add_running(evidence, model->threads.items[sample->thread].task, sample);
+	}
+}
+
+static void add_level(struct evidence *evidence, const struct trace_series *series, double value)
+{
+	struct error ignored;
+	uint64_t cpu;
+
+	if (!strcmp(series->name, "temperature") && value > evidence->hottest_celsius) {
+		evidence->hottest_celsius = value;
+		evidence->hottest_scope = series->scope;
+	}
+	if (!(value >= 1 && value <= UINT32_MAX) ||
+	    strncmp(series->scope, "cpu", strlen("cpu")) != 0 ||
+	    !parse_number(series->scope + strlen("cpu"), 0, TRACE_MAX_CPUS, &cpu, &ignored))
+		return;
+
+	struct cpu_clocks *clocks = clocks_of(evidence, (int)cpu);
+	uint32_t mhz = (uint32_t)value;
+
+	if (!strcmp(series->name, "max_frequency"))
+		clocks->rated_mhz = MAX(clocks->rated_mhz, mhz);
+	if (!strcmp(series->name, "frequency_cap"))
+		clocks->lowest_cap_mhz =
+			clocks->lowest_cap_mhz ? MIN(clocks->lowest_cap_mhz, mhz) : mhz;
+}
+
+bool evidence_add_reading(struct evidence *evidence, const struct report *report,
+			  const struct trace_reading *reading)
+{
+	const struct model *model = &report->model;
+	double value;
+
+	reading_totals_add(&evidence->readings, model, reading);
+	if (reading_value(model, reading, &value))
+		add_level(evidence, &model->series.items[reading->series], value);
+	return !model->events.count && reading_is_selected(report, reading);
+}
+
+void evidence_deinit(struct evidence *evidence)
+{
+	tally_deinit(&evidence->stacks);
+	tally_deinit(&evidence->clocked);
+	tally_deinit(&evidence->mhz);
+	vector_deinit(&evidence->tasks);
+	vector_deinit(&evidence->cpus);
+	reading_totals_deinit(&evidence->readings);
+}
