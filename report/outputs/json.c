@@ -10,6 +10,20 @@ void json_put_string(struct output *output, const char *text)
 	output_text(output, "\"");
 }
 
+void json_put_integers(struct output *output, const uint64_t *integers, size_t count)
+{
+	char storage[CELL_TEXT_SIZE];
+
+	output_text(output, "[");
+	for (size_t i = 0; i < count; i++) {
+		struct cell cell = cell_integer(integers[i]);
+
+		output_bytes(output, ",", i > 0);
+		output_text(output, cell_to_text(&cell, storage));
+	}
+	output_text(output, "]");
+}
+
 static void begin(struct output *output)
 {
 	output_text(output, "[");

@@ -82,6 +82,8 @@ bool output_init(struct output *output, const struct format *format, const char 
 
 void output_flush(struct output *output)
 {
+	if (output->is_in_memory)
+		return;
 	if (output->fd < 0 && !output->write_errno)
 		output->fd = open(output->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 	if (!output->write_errno &&

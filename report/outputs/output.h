@@ -36,6 +36,7 @@ struct output {
 	size_t width;
 	bool is_terminal;
 	bool has_colour;
+	bool is_in_memory; /* everything stays in `pending` */
 	byte_buffer pending;
 	const struct table *table;
 	size_t row_count;
@@ -46,6 +47,13 @@ bool output_init(struct output *output, const struct format *format, const char 
 		 struct error *error);
 bool output_finish(struct output *output, struct error *error);
 void output_deinit(struct output *output);
+
+static inline struct output output_in_memory(const struct format *format)
+{
+	return (struct output){
+		.format = format, .fd = -1, .width = INT32_MAX, .is_in_memory = true
+	};
+}
 
 /* The table must last until output_end. */
 void output_begin(struct output *output, const struct table *table);

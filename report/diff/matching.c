@@ -1,0 +1,127 @@
+#include "report/diff/matching.h"
+
+#include <regex.h>
+
+/* What compilers add to the name of a copy or a piece of a function, and the hashes of Rust. */
+#define SUFFIXES                                                                              \
+	"(\\.(constprop|isra|part|cold|lto_priv|llvm|__uniq|specialized|localalias)\\.[0-9]+" \
+	"|\\.(cold|localalias)| \\[clone [^]]*\\]|::h[0-9a-f]{16})+$"
+
+/* Stands for all nameless functions of a module that was rebuilt, which moves their addresses. */
+#define UNNAMED "[unnamed]"
+
+/* The module of the same name; the same build of it, if there are several. */
+static const struct module *find_twin(const struct model *model, const struct module *module)
+{
+	const struct module *twin = NULL;
+
+	vector_for_each (other, &model->modules) {
+		if (!strcmp(other->name, module->name) &&
+		    (!twin || !strcmp(other->build_id, module->build_id)))
+			twin = other;
+	}
+	return twin;
+}
+
+struct module_match {
+	const char *key;
+	bool is_same_build;
+};
+
+/*
+ * Modules that only one trace has share a key, so that `app-old` meets `app-new`, and
+ * `libz.so.1.2` meets `libz.so.1.3`.
+ */
+static struct module_match match_module(const struct module *module, const struct model *other)
+{
+	const struct module *twin = find_twin(other, module);
+
+	if (!twin)
+		return (struct module_match){ "/" };
+	return (struct module_match){ module->name, *module->build_id && !strcmp(module->build_id,
+										 twin->build_id) };
+}
+
+struct matcher {
+	struct model *joint;
+	regex_t suffixes;
+	struct interner keys; /* numbers the joint functions */
+};
+
+static char *plain_name(const struct matcher *matcher, const char *name)
+{
+	regmatch_t suffix;
+	bool has_suffix = !regexec(&matcher->suffixes, name, 1, &suffix, 0) && suffix.rm_so;
+
+	return string_copy_prefix(name, has_suffix ? (size_t)suffix.rm_so : strlen(name));
+}
+
+static uint32_t match_function(struct matcher *matcher, const struct function *function,
+			       const struct module *module, struct module_match match)
+{
+	struct model *joint = matcher->joint;
+	AUTO_FREE char *name = function->is_named || match.is_same_build
+				       ? plain_name(matcher, function->name)
+				       : string_copy(UNNAMED);
+	AUTO_FREE char *key = string_format("%s\n%s", match.key, name);
+	uint32_t id = interner_index(&matcher->keys, key);
+
+	if (id == joint->functions.count) {
+		struct trace_module shown = { module->name, "", "", module->flags };
+
+		vector_push(&joint->functions, { .name = interner_text(&joint->texts, name),
+						 .module = model_add_module(joint, &shown),
+						 .is_named = function->is_named });
+	}
+	return id;
+}
+
+static void match_side(struct matcher *matcher, const struct model *model,
+		       const struct model *other, u32_vector *joint_stacks)
+{
+	AUTO_VECTOR VECTOR(struct module_match) modules = { 0 };
+	AUTO_FREE uint32_t *functions = memory_zeroed(model->functions.count, sizeof(*functions));
+	const struct stack *stacks = model->stacks.all.items;
+
+	vector_for_each (module, &model->modules)
+		vector_push(&modules, match_module(module, other));
+	for (uint32_t id = 0; modules.count && id < model->functions.count; id++)
+		functions[id] = match_function(matcher, &model->functions.items[id],
+					       model_module_of(model, id),
+					       modules.items[model->functions.items[id].module]);
+	vector_extend(joint_stacks, model->stacks.all.count);
+	for (uint32_t id = STACK_EMPTY + 1; id < model->stacks.all.count; id++) {
+		uint32_t function = stacks[id].function;
+		uint32_t caller = stacks[stacks[id].parent].function;
+		uint32_t parent = joint_stacks->items[stacks[id].parent];
+		/* `f` calling `f.part.0` is one frame in another build; `f` calling `f` is not. */
+		bool is_piece = parent != STACK_EMPTY && caller != function &&
+				functions[caller] == functions[function];
+
+		joint_stacks->items[id] = is_piece ? parent
+						   : stack_table_child(&matcher->joint->stacks,
+								       parent, functions[function]);
+	}
+}
+
+void matching_init(struct matching *matching, const struct model *base, const struct model *new)
+{
+	struct matcher matcher = { .joint = &matching->joint };
+
+	*matching = (struct matching){ 0 };
+	model_init(&matching->joint);
+	if (regcomp(&matcher.suffixes, SUFFIXES, REG_EXTENDED))
+		abort();
+	/* The new trace goes first, so that modules are shown under their new names. */
+	match_side(&matcher, new, base, &matching->stacks[SIDE_NEW]);
+	match_side(&matcher, base, new, &matching->stacks[SIDE_BASE]);
+	regfree(&matcher.suffixes);
+	interner_deinit(&matcher.keys);
+}
+
+void matching_deinit(struct matching *matching)
+{
+	model_deinit(&matching->joint);
+	vector_deinit(&matching->stacks[SIDE_BASE]);
+	vector_deinit(&matching->stacks[SIDE_NEW]);
+}
