@@ -1,6 +1,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/text.h"
+#include "record/check.h"
 #include "record/import/import.h"
 #include "record/recording.h"
 #include "record/signals.h"
@@ -23,6 +24,7 @@ struct program {
 	struct meters *meters;
 	struct command command;
 	int signal_fd;
+	bool wants_check;
 };
 
 static bool parse_command_line(struct program *program, int argc, char **argv, struct error *error)
@@ -36,6 +38,7 @@ static bool parse_command_line(struct program *program, int argc, char **argv, s
 	vector_push(&cli->groups, { "Sampling", sampling_options, &program->settings });
 	program->meters = meters_create(cli);
 	vector_push(&cli->groups, { "Recording", recording_options, &program->settings });
+	vector_push(&cli->groups, { NULL, check_options, &program->wants_check });
 	if (!cli_parse(cli, argc, argv, error))
 		return false;
 	if (cli->last_bare && *cli->operands && !cli->saw_double_dash) {
@@ -62,6 +65,8 @@ static bool record(struct program *program, struct error *error)
 {
 	char **command = program->cli.operands;
 
+	if (program->wants_check)
+		return check_machine(&program->settings, error);
 	if (!targets_choose(&program->targets, *command, error))
 		return false;
 	if (program->import.path)

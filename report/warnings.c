@@ -72,6 +72,16 @@ static void warn_of_selection(const struct report *report)
 			  report->model.events.items[report->event].name, others);
 }
 
+static void warn_of_clock(const struct report *report)
+{
+	const char *mismatch = model_fact(&report->model, "cpufreq_mismatch", NULL);
+
+	if (mismatch)
+		log_error("warning: frequencies are the requested ones, and the measured clock "
+			  "differed in %s; --readings has both",
+			  mismatch);
+}
+
 void report_warn(const struct report *report)
 {
 	if (report->model.recording_count > 1)
@@ -81,6 +91,7 @@ void report_warn(const struct report *report)
 				  ? "; their rates differ, so samples are scaled to the first one's"
 				  : "");
 	warn_of_gaps(&report->totals);
+	warn_of_clock(report);
 	warn_of_selection(report);
 	if (report->query->show != SHOW_CPU && report->query->view->needs_stacks &&
 	    !strcmp(model_fact(&report->model, "off_cpu", ""), "durations"))
