@@ -1,12 +1,18 @@
 #include "record/meters/cpufreq.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "record/meters/cpufreq_audit.h"
+#include "record/meters/throttling.h"
+
+#define AUDIT_INTERVAL_NS NS_PER_S
+#define MHZ_NOT_SENT UINT32_MAX
 
 /* In order of preference. */
-static const struct cpufreq_source *const sources[] = { &cpufreq_sysfs_source,
+static const struct cpufreq_source *const sources[] = { &cpufreq_bpf_source, &cpufreq_sysfs_source,
 							&cpufreq_probe_source };
 
 enum {
@@ -19,6 +25,13 @@ struct cpufreq {
 	int choice;
 	const struct cpufreq_source *source;
 	void *state;
+	bool needs_audit;
+
+	/* The companion's own. */
+	struct throttling throttling;
+	struct cpufreq_audit audit;
+	uint64_t reading_due_ns;
+	uint64_t audit_due_ns;
 };
 
 void frequency_series_report(struct frequency_series *series, struct outbox *outbox, uint32_t cpu,
@@ -39,7 +52,7 @@ void frequency_series_report(struct frequency_series *series, struct outbox *out
 		known->slot =
 			1 + outbox_series(outbox, &description, series->is_clock ? &role : NULL);
 	}
-	known->mhz = mhz;
+	known->mhz = queue_is_full(outbox->queue) ? MHZ_NOT_SENT : mhz;
 	outbox_reading(outbox, &(struct trace_reading){
 				       .series = known->slot - 1,
 				       .time_us = time_ns / NS_PER_US,
@@ -65,13 +78,14 @@ static bool set_choice(void *field, const char *argument, struct error *error)
 static bool open_meter(void *meter, struct meter_context *context, struct error *error)
 {
 	struct cpufreq *cpufreq = meter;
+	const char *sysfs = context->settings->sysfs;
 
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && !cpufreq->state; i++) {
 		if (cpufreq->choice != CHOICE_AUTO &&
 		    cpufreq->choice != CHOICE_FIRST_SOURCE + (int)i)
 			continue;
 		cpufreq->source = sources[i];
-		cpufreq->state = sources[i]->open(context, error);
+		cpufreq->state = sources[i]->open(sysfs, error);
 		if (!cpufreq->state && cpufreq->choice != CHOICE_AUTO)
 			return error_wrap(error, "cannot use --cpufreq %s", sources[i]->name);
 		if (!cpufreq->state)
@@ -81,6 +95,12 @@ static bool open_meter(void *meter, struct meter_context *context, struct error 
 		    cpufreq->state                  ? cpufreq->source->name
 		    : cpufreq->choice == CHOICE_OFF ? "off"
 						    : "unknown");
+	if (!cpufreq->state)
+		return true;
+	cpufreq->needs_audit =
+		cpufreq->source != &cpufreq_probe_source && cpufreq_is_only_requested(sysfs);
+	outbox_fact(&context->outbox, "cpufreq_kind", "%s",
+		    cpufreq->needs_audit ? "requested" : cpufreq->source->kind);
 	return true;
 }
 
@@ -101,7 +121,7 @@ static void close_meter(void *meter)
 
 static const struct cli_option options[] = {
 	{ "", "cpufreq", "SOURCE", set_choice, offsetof(struct cpufreq, choice),
-	  "source of CPU frequency: auto (default), sysfs, probe or off" },
+	  "source of CPU frequency: auto (default), bpf, sysfs, probe or off" },
 	{ 0 },
 };
 
@@ -113,4 +133,47 @@ const struct meter_type cpufreq_meter = {
 	.open = open_meter,
 	.poll = poll_meter,
 	.close = close_meter,
+};
+
+static bool open_companion(void *meter, struct meter_context *context, struct error *error)
+{
+	struct cpufreq *cpufreq = meter;
+
+	if (cpufreq->choice != CHOICE_OFF)
+		throttling_init(&cpufreq->throttling, context->settings->sysfs);
+	if (cpufreq->needs_audit)
+		cpufreq_audit_init(&cpufreq->audit, context->settings->sysfs);
+	return true;
+}
+
+static uint64_t poll_companion(void *meter, struct meter_context *context, bool is_last)
+{
+	struct cpufreq *cpufreq = meter;
+	uint64_t now = clock_now_ns();
+
+	if (is_last || now >= cpufreq->reading_due_ns) {
+		throttling_poll(&cpufreq->throttling, &context->outbox,
+				cpufreq->reading_due_ns ? now : context->start_ns);
+		cpufreq->reading_due_ns = clock_after(now, context->settings->interval_ns);
+	}
+	if (is_last || now >= cpufreq->audit_due_ns) {
+		cpufreq_audit_poll(&cpufreq->audit, context);
+		cpufreq->audit_due_ns = cpufreq->audit.is_on ? now + AUDIT_INTERVAL_NS : FOREVER;
+	}
+	return MIN(cpufreq->reading_due_ns, cpufreq->audit_due_ns);
+}
+
+static void close_companion(void *meter)
+{
+	struct cpufreq *cpufreq = meter;
+
+	throttling_deinit(&cpufreq->throttling);
+	cpufreq_audit_deinit(&cpufreq->audit);
+}
+
+const struct meter_type throttling_meter = {
+	.name = "rec-throttling",
+	.open = open_companion,
+	.poll = poll_companion,
+	.close = close_companion,
 };

@@ -7,6 +7,9 @@
 
 extern const struct meter_type cpufreq_meter;
 
+/* Its companion, for readings that can be slow: caps, temperatures, and checks by the probe. */
+extern const struct meter_type throttling_meter;
+
 /* A series of MHz for each CPU. Zeroed, with `name` set, is empty. */
 struct frequency_series {
 	const char *name;
@@ -25,12 +28,14 @@ void frequency_series_deinit(struct frequency_series *series);
 
 struct cpufreq_source {
 	const char *name;
-	/* NULL if it can't be used here. It states the fact `cpufreq_kind`: requested, reported or
-	 * measured. */
-	void *(*open)(struct meter_context *context, struct error *error);
+	const char *kind; /* which clock it gives: requested, reported or measured */
+
+	/* NULL if it can't be used here. */
+	void *(*open)(const char *sysfs, struct error *error);
 	uint64_t (*poll)(void *source, struct meter_context *context);
 	void (*close)(void *source);
 };
 
+extern const struct cpufreq_source cpufreq_bpf_source;
 extern const struct cpufreq_source cpufreq_sysfs_source;
 extern const struct cpufreq_source cpufreq_probe_source;

@@ -18,6 +18,10 @@ static unsigned int get_delay_ms;
 module_param(get_delay_ms, uint, 0644);
 MODULE_PARM_DESC(get_delay_ms, "Time that reading the clock takes");
 
+static bool reads_zero;
+module_param(reads_zero, bool, 0644);
+MODULE_PARM_DESC(reads_zero, "Do not know the clock");
+
 static int absent_cpu = -1;
 module_param(absent_cpu, int, 0444);
 MODULE_PARM_DESC(absent_cpu, "A CPU that gets no policy");
@@ -50,7 +54,7 @@ static unsigned int fake_get(unsigned int cpu)
 {
 	/* Spins, because reading scaling_cur_freq on x86 gets here with interrupts off. */
 	mdelay(get_delay_ms);
-	return per_cpu(current_khz, cpu);
+	return reads_zero ? 0 : per_cpu(current_khz, cpu);
 }
 
 static int fake_target_index(struct cpufreq_policy *policy, unsigned int index)
