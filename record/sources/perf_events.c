@@ -57,6 +57,8 @@ bool perf_events_open(struct perf_events *events, const struct planned_event *pl
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->rings[planned->ring].fd) ||
 	    ioctl(fd, PERF_EVENT_IOC_ID, &id))
 		return error_set(error, "cannot connect %s to its ring: %m", planned->name);
+	if (planned->filter_fd && ioctl(fd, PERF_EVENT_IOC_SET_BPF, planned->filter_fd))
+		return error_set(error, "cannot thin out the stacks of %s: %m", planned->name);
 	stream.subject = scope->subject;
 	decoder_add_stream(events->decoder, id, &stream);
 	return true;
