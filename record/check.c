@@ -101,7 +101,7 @@ static bool names_kernel(const struct settings *settings, const void *unused, st
 	bpf_log_init();
 
 	struct symbol_bpf *program = symbol_bpf__open_and_load();
-	bool works = program || kallsyms_text_start();
+	bool works = program || kallsyms_address_of("_stext");
 
 	symbol_bpf__destroy(program);
 	return works || error_set(error, "/proc/kallsyms hides its addresses; run as root, with "
