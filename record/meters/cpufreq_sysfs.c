@@ -59,7 +59,7 @@ static uint64_t poll_source(void *state, struct meter_context *context)
 		frequency_series_report(&source->series, &context->outbox, *cpu,
 					source->has_polled ? now : context->start_ns, mhz);
 		/* Samples do not wait long for their readings. */
-		if (now > sent_ns + SLOW_READ_NS) {
+		if (!source->has_polled || now > sent_ns + SLOW_READ_NS) {
 			outbox_send(&context->outbox, now);
 			sent_ns = now;
 		}
