@@ -161,6 +161,7 @@ static void open_module(const struct module_set *set, struct module *module, uin
 {
 	if (module->is_settled)
 		return;
+	log_debug("reading %s", module->path);
 	module->is_settled = true;
 	module->file = set->origin ? set->origin->open(set->origin->context, module, start)
 				   : open_mapped_file(module, pid, start, end, mapped_ns);
