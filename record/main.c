@@ -64,9 +64,14 @@ static bool import(struct program *program, struct error *error)
 static bool record(struct program *program, struct error *error)
 {
 	char **command = program->cli.operands;
+	bool is_answered = false;
 
 	if (program->wants_check)
 		return check_machine(&program->settings, error);
+	if (!meters_prepare(program->meters, &program->settings, &is_answered, error))
+		return false;
+	if (is_answered)
+		return true;
 	if (!targets_choose(&program->targets, *command, error))
 		return false;
 	if (program->import.path)

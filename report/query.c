@@ -75,6 +75,12 @@ static bool set_format(void *field, const char *argument, struct error *error)
 	return format_by_name(argument, field, error);
 }
 
+static bool set_interval(void *field, const char *argument, struct error *error)
+{
+	*(uint64_t *)field = 1;
+	return !argument || cli_set_duration(field, argument, error);
+}
+
 static const struct cli_option output_options[] = {
 	{ "", "by", "GROUP", set_grouping, FIELD(by),
 	  "thread, process, comm, cpu, cgroup, function or all" },
@@ -85,6 +91,10 @@ static const struct cli_option output_options[] = {
 	  "leave out what is smaller (0.5 in text, else 0)" },
 	{ "", "unweighted", NULL, cli_set_flag, FIELD(is_unweighted),
 	  "count samples, and not the events that they stand for" },
+	{ "", "interval", "[=TIME]", set_interval, FIELD(interval_ns),
+	  "break readings down by time, as recorded or by TIME" },
+	{ "", "follow", NULL, cli_set_flag, FIELD(follows),
+	  "keep reading a growing trace, until it ends or Ctrl-C" },
 	{ "", "format", "FORMAT", set_format, FIELD(format), "text (default), csv, xml or json" },
 	{ "o", "output", "FILE", cli_set_text, FIELD(output_path),
 	  "write there; the extension picks the format" },
@@ -139,6 +149,7 @@ static bool check_modifiers(const struct query *query, struct error *error)
 		{ TAKES_LIMIT, query->limit != UINT64_MAX, "limit" },
 		{ TAKES_MIN_PERCENT, query->min_percent != NOT_GIVEN, "min-percent" },
 		{ TAKES_UNWEIGHTED, query->is_unweighted, "unweighted" },
+		{ TAKES_INTERVAL, query->interval_ns, "interval" },
 		{ TAKES_LINES, query->symbolizer.wants_lines, "lines" },
 		{ TAKES_SHOW, query->show != SHOW_CPU, "show" },
 	};

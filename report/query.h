@@ -37,6 +37,7 @@ enum modifier {
 	TAKES_UNWEIGHTED = 1 << 9,
 	TAKES_LINES = 1 << 10,
 	TAKES_SHOW = 1 << 11,
+	TAKES_INTERVAL = 1 << 15,
 	TAKES_FILTERS =
 		TAKES_THREADS | TAKES_CPU | TAKES_CGROUP | TAKES_EVENT | TAKES_FOCUS | TAKES_TIME,
 	TAKES_TRIMMING = TAKES_LIMIT | TAKES_MIN_PERCENT,
@@ -58,6 +59,8 @@ struct query {
 	enum grouping by;
 	uint64_t limit;
 	double min_percent;
+	uint64_t interval_ns; /* 0 for totals; 1 for the intervals as they were recorded */
+	bool follows;
 	bool is_unweighted;
 	bool is_raw;        /* frames are shown as addresses; a view sets this */
 	bool is_by_address; /* frames are told apart by address, and not by function */

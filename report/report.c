@@ -2,11 +2,12 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
+#include <sys/stat.h>
 
 #include "common/clock.h"
 #include "common/log.h"
 #include "format/reader.h"
+#include "report/live.h"
 #include "report/selector.h"
 #include "report/views/view.h"
 
@@ -20,19 +21,6 @@ struct input {
 	bool has_recording;
 };
 
-static void ignore_signal(int number)
-{
-}
-
-/* Ctrl-C reaches the `rec` at the other end of the pipe too, which then sends the rest. */
-static void survive_first_interrupt(void)
-{
-	struct sigaction action = { .sa_handler = ignore_signal,
-				    .sa_flags = SA_RESETHAND | SA_RESTART };
-
-	sigaction(SIGINT, &action, NULL);
-}
-
 static bool start_recording(struct report *report, struct selector *selector, struct input *input,
 			    struct error *error)
 {
@@ -43,18 +31,23 @@ static bool start_recording(struct report *report, struct selector *selector, st
 	selector->start_us = start_us;
 	selector->offset_us = report->totals.duration_us;
 	input->has_recording = true;
-	if (report->model.recording_count == 1 && clock.unix_us)
-		report->totals.start =
-			(struct trace_wall_clock){ 0, clock.unix_us + start_us - clock.time_us,
-						   clock.utc_offset_s };
+	report->totals.latest_start = (struct trace_wall_clock){
+		selector->offset_us, clock.unix_us ? clock.unix_us + start_us - clock.time_us : 0,
+		clock.utc_offset_s
+	};
+	if (report->model.recording_count == 1)
+		report->totals.start = report->totals.latest_start;
 	if (!filter_time_range(&report->query->filter, &clock, start_us, selector->offset_us,
 			       &selector->from_us, &selector->to_us, error))
 		return false;
+
+	/* A wait, or an amount that a meter read, is stored after the time that it covers. */
+	uint64_t delay_us = report->query->view->add_reading  ? FOREVER
+			    : report->query->show == SHOW_CPU ? 0
+							      : LONGEST_WAIT_PART_US;
+
 	trace_reader_narrow(input->reader, clock_after(start_us, selector->from_us),
-			    clock_after(start_us, clock_after(selector->to_us,
-							      report->query->show == SHOW_CPU
-								      ? 0
-								      : LONGEST_WAIT_PART_US)));
+			    clock_after(start_us, clock_after(selector->to_us, delay_us)));
 	return true;
 }
 
@@ -72,9 +65,11 @@ static bool read_input(struct report *report, struct selector *selector, struct 
 						     input->position.start_us;
 		if (step == TRACE_STEP_DONE)
 			return true;
-		if (step == TRACE_STEP_BLOCK)
+		if (step == TRACE_STEP_BLOCK) {
 			selector_take_block(selector, input->position.segment,
 					    input->position.starts_segment);
+			live_note_block(report);
+		}
 		if (step == TRACE_STEP_DAMAGE)
 			log_error("warning: %s: %s", input->name, error->text);
 		if (step == TRACE_STEP_CUT_SHORT)
@@ -93,17 +88,22 @@ static bool read_trace(struct report *report, struct selector *selector, const c
 	bool is_stdin = !strcmp(path, "-");
 	AUTO_CLOSE int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	struct input input = { .name = is_stdin ? "standard input" : path };
+	struct stat status;
 
 	if (fd < 0)
 		return error_set(error, "cannot read %s: %m", input.name);
 	if (isatty(fd))
 		return error_usage(error, "%s is a terminal; name a trace, or pipe one in",
 				   input.name);
-	if (is_stdin)
-		survive_first_interrupt();
+	/* Ctrl-C reaches the `rec` at the other end of a pipe too, which then sends the rest. */
+	if (is_stdin || report->query->follows)
+		live_catch_interrupt();
+	report->live.is_piped = !fstat(fd, &status) && !S_ISREG(status.st_mode);
 	input.reader = trace_reader_create(
-		fd,
-		(struct trace_reader_options){ .with_leaf_offsets = report->query->is_by_address });
+		fd, (struct trace_reader_options){
+			    .with_leaf_offsets = report->query->is_by_address,
+			    .wait_for_more = report->query->follows ? live_wait_for_more : NULL,
+			    .context = report });
 
 	bool succeeded = read_input(report, selector, &input, error);
 
@@ -134,6 +134,7 @@ bool report_read(struct report *report, struct error *error)
 		if (!read_trace(report, &selector, *path, error))
 			return false;
 	}
+	live_end(report);
 	return check_shown_time(report, error);
 }
 

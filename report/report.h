@@ -22,7 +22,8 @@ struct totals {
 	uint64_t ends[STACK_END_SLOTS];
 	uint64_t gaps[TRACE_GAP_KINDS];
 	uint64_t duration_us;
-	struct trace_wall_clock start; /* of the first recording */
+	struct trace_wall_clock start;        /* of the first recording */
+	struct trace_wall_clock latest_start; /* of the one that is being read */
 	bool is_unfinished;
 	bool is_damaged;
 };
@@ -32,6 +33,11 @@ struct report {
 	struct model model;
 	struct output output;
 	struct totals totals;
+	struct {
+		bool is_piped;
+		bool has_news;
+		bool has_frame;
+	} live;                 /* for live.c */
 	uint32_t event;         /* the one that views add up; NO_EVENT until it has been seen */
 	uint64_t selected_rows; /* samples, readings and usages that passed the filters */
 	bool has_rescaled;      /* merged recordings had different rates */

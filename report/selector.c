@@ -183,7 +183,8 @@ static void take_readings(struct selector *selector, const struct trace_segment 
 
 		reading.series = selector->translator.series.items[reading.series];
 		reading.time_us = time_us + selector->offset_us;
-		if (is_in_range(selector, time_us))
+		/* An amount belongs where the middle of its span is. */
+		if (is_in_range(selector, time_us - MIN(time_us, reading.span_us / 2)))
 			report->selected_rows +=
 				view->add_reading(report->query->view_state, report, &reading);
 	}

@@ -1,14 +1,14 @@
 /* RFC 4180, with plain newlines. */
 #include "report/outputs/output.h"
 
-static void put_text(struct output *output, const char *text)
+static void put_text(struct output *output, const char *text, bool is_quoted)
 {
 	static const char *const escapes[] = { "\"\"" };
 	/* A spreadsheet would run such a cell as a formula; an apostrophe keeps it text. */
 	char first = text[strspn(text, " ")];
 	bool looks_like_formula = first && strchr("=+-@", first);
 	/* Spreadsheets in much of Europe split at semicolons. */
-	bool needs_quotes = text[strcspn(text, ",\";")] != '\0';
+	bool needs_quotes = is_quoted || text[strcspn(text, ",\";")] != '\0';
 
 	output_bytes(output, "\"", needs_quotes);
 	output_bytes(output, "'", looks_like_formula);
@@ -29,11 +29,12 @@ static void put_row(struct output *output, const struct cell *cells)
 		output_bytes(output, ",", !is_first);
 		is_first = false;
 		if (!cells || cells[i].kind == CELL_TEXT)
-			put_text(output, cells ? cells[i].text : table->columns[i].name);
+			put_text(output, cells ? cells[i].text : table->columns[i].name,
+				 cells && (table->columns[i].flags & COLUMN_IS_QUOTED));
 		else
 			output_text(output, cell_to_text(&cells[i], storage));
 	}
-	output_text(output, "\n");
+	output_text(output, table->has_trailing_separator ? ",\n" : "\n");
 }
 
 static void begin(struct output *output)

@@ -63,11 +63,13 @@ enum column_flag {
 	COLUMN_FOR_PROGRAMS = 1 << 2,
 	COLUMN_SHRINKS = 1 << 3, /* may be cut to fit the terminal */
 	COLUMN_IS_HIDDEN = 1 << 4,
+	COLUMN_IS_QUOTED = 1 << 5, /* in CSV, even where it need not be */
 };
 
 struct column {
 	const char *name;
 	unsigned int flags;
+	const char *element; /* in XML, if `name` won't do */
 };
 
 struct output;
@@ -84,7 +86,8 @@ struct table {
 	size_t column_count;
 	/* Draws the whole table as text. NULL gives aligned columns. */
 	void (*layout)(struct output *output, const struct grid *grid);
-	const char *caption; /* for the layout */
+	const char *caption;         /* for the layout */
+	bool has_trailing_separator; /* in CSV, as `perf iostat` has */
 };
 
 static inline const struct cell *grid_row(const struct grid *grid, size_t row)

@@ -21,11 +21,14 @@ static void put_row(struct output *output, const struct cell *cells)
 
 	output_text(output, "<record>\n");
 	for (size_t i = 0; i < table->column_count; i++) {
-		if (!output_shows(output, &table->columns[i]))
+		const struct column *column = &table->columns[i];
+		const char *name = column->element ? column->element : column->name;
+
+		if (!output_shows(output, column))
 			continue;
-		put_tag(output, "\t<", table->columns[i].name, ">");
+		put_tag(output, "\t<", name, ">");
 		output_escaped(output, cell_to_text(&cells[i], storage), "&<>", escapes);
-		put_tag(output, "</", table->columns[i].name, ">\n");
+		put_tag(output, "</", name, ">\n");
 	}
 	output_text(output, "</record>\n");
 }

@@ -2,6 +2,7 @@
 
 #include "report/call_tree.h"
 #include "report/groups.h"
+#include "report/live.h"
 #include "report/views/view.h"
 
 #define SHARE (COLUMN_IS_NUMBER | COLUMN_FOR_PEOPLE)
@@ -82,6 +83,7 @@ const struct view top_view = {
 	.size = sizeof(struct tally),
 	.prepare = prepare,
 	.add_samples = view_tally_stacks,
+	.refresh = live_redraw,
 	.finish = finish,
 	.deinit = view_free_tally,
 };

@@ -4,8 +4,9 @@
 #include "report/tally.h"
 
 const struct view *const views[] = {
-	&summary_view, &info_view,   &threads_view, &modules_view,   &top_view,
-	&stacks_view,  &folded_view, &samples_view, &histogram_view, &readings_view,
+	&summary_view,  &info_view,   &threads_view, &modules_view,   &top_view,
+	&stacks_view,   &folded_view, &samples_view, &histogram_view, &readings_view,
+	&counters_view, &mon_view,    &iostat_view,
 };
 
 const size_t view_count = ARRAY_SIZE(views);

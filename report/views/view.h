@@ -24,6 +24,8 @@ struct view {
 	/* Times count from the start, and series are the model's. Returns whether it was of use. */
 	bool (*add_reading)(void *state, struct report *report,
 			    const struct trace_reading *reading);
+	/* A recording that is still going on has delivered more; see live.h. */
+	void (*refresh)(void *state, struct report *report);
 	bool (*finish)(void *state, struct report *report, struct error *error);
 	void (*deinit)(void *state);
 };
@@ -49,6 +51,9 @@ extern const struct view folded_view;
 extern const struct view samples_view;
 extern const struct view histogram_view;
 extern const struct view readings_view;
+extern const struct view counters_view;
+extern const struct view mon_view;
+extern const struct view iostat_view;
 
 /* `add_samples` and `deinit` for a view whose state starts with a tally of stacks by group. */
 void view_tally_stacks(void *state, struct report *report, const struct sample *samples,
