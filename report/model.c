@@ -121,12 +121,20 @@ static uint32_t add_task(struct model *model, const struct trace_thread *thread,
 	uint32_t id = id_in(&model->task_of_serial, thread->serial, model->tasks.count);
 
 	if (id == model->tasks.count) {
+		uint64_t earlier = map_get(&model->process_of_pid, thread->pid);
+
+		/* A second main thread shows that the id has been used again. */
+		if (earlier && thread->tid == thread->pid &&
+		    model->processes.items[earlier - 1].has_main_thread)
+			map_remove(&model->process_of_pid, thread->pid);
+
 		uint32_t process =
 			id_in(&model->process_of_pid, thread->pid, model->processes.count);
 
 		if (process == model->processes.count)
 			vector_push(&model->processes,
 				    { thread->pid, model_text(model, thread->process_comm) });
+		model->processes.items[process].has_main_thread |= thread->tid == thread->pid;
 		vector_push(&model->tasks, { .tid = thread->tid, .process = process });
 	}
 	model->tasks.items[id].comm = comm;

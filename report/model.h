@@ -25,6 +25,7 @@ static inline bool event_is_sampled(const struct event *event)
 struct process {
 	uint32_t pid;
 	const char *comm; /* its latest */
+	bool has_main_thread;
 };
 
 /* A thread over its whole life. */

@@ -102,6 +102,8 @@ static void plan_side_band(const struct planner *planner)
 
 static void ask_for_stacks(const struct planner *planner, struct perf_event_attr *attr)
 {
+	/* Recent kernels refuse a chain that may have kernel frames, even if it never would. */
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->sample_type |= PERF_SAMPLE_IP;
 	if (planner->settings->stacks != STACKS_NONE)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;

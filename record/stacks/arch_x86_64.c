@@ -1,6 +1,7 @@
 #include <elf.h>
 
 #include "record/stacks/arch.h"
+#include "record/stacks/x86_64_scan.h"
 
 /* DWARF columns, from the System V ABI. */
 enum {
@@ -54,16 +55,6 @@ static bool skip(struct cursor *code, const char *bytes)
 	       cursor_bytes(code, size);
 }
 
-/* The size of an instruction that is one opcode byte, then this ModRM byte and what it implies. */
-static size_t size_with_operand(uint8_t modrm, uint8_t sib)
-{
-	unsigned int mode = modrm >> 6;
-	bool has_sib = mode != 3 && (modrm & 7) == 4;
-	bool is_absolute = mode == 0 && ((has_sib ? sib : modrm) & 7) == 5;
-
-	return 2U + has_sib + (mode == 1 ? 1 : mode == 2 || is_absolute ? 4 : 0);
-}
-
 static enum call_kind call_before(const uint8_t *before, uint64_t address, uint64_t *target)
 {
 	const uint8_t *end = before + ARCH_CALL_BYTES;
@@ -72,7 +63,7 @@ static enum call_kind call_before(const uint8_t *before, uint64_t address, uint6
 		const uint8_t *start = end - size;
 
 		if (start[0] == OPCODE_GROUP_5 && (start[1] >> 3 & 7) == GROUP_5_CALL &&
-		    size_with_operand(start[1], size > 2 ? start[2] : 0) == size &&
+		    1 + x86_64_operand_size(start[1], size > 2 ? start[2] : 0) == size &&
 		    end[-CALL_SIZE] != OPCODE_CALL)
 			return CALL_INDIRECT;
 	}

@@ -46,6 +46,19 @@ static bool to_slot(const struct register_rule *rule, int64_t *slot)
 	return *slot && fits(*slot, RULE_SLOT_BITS);
 }
 
+/* Only the functions that hand an exception to its handler save the first two registers. */
+static bool saves_exception_registers(Dwarf_Frame *frame)
+{
+	struct register_rule rule;
+
+	for (int column = 0; column < 2; column++) {
+		read_register_rule(frame, column, &rule);
+		if (rule.place != PLACE_COMPUTED)
+			return false;
+	}
+	return true;
+}
+
 union frame_rule dwarf_frame_to_rule(Dwarf_Frame *frame, const struct arch *arch)
 {
 	struct register_rule return_rule;
@@ -85,6 +98,7 @@ union frame_rule dwarf_frame_to_rule(Dwarf_Frame *frame, const struct arch *arch
 	rule.cfa_offset = (int64_t)cfa->number2;
 	rule.return_slot = return_slot;
 	rule.fp_slot = fp_slot;
+	rule.raises_exception = saves_exception_registers(frame);
 	return rule;
 }
 

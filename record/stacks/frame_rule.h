@@ -17,7 +17,7 @@ enum rule_kind {
 	RULE_NOT_A_RETURN, /* no call comes before this address */
 };
 
-#define RULE_CFA_BITS 26
+#define RULE_CFA_BITS 24
 #define RULE_SLOT_BITS 16
 
 /* The canonical frame address (CFA) is the caller's stack pointer. Slots are offsets from it. */
@@ -27,6 +27,8 @@ union frame_rule {
 		uint64_t kind : 4;
 		uint64_t interrupts_caller : 1; /* Go calls some functions from a signal handler */
 		uint64_t forgets_fp : 1;
+		uint64_t is_from_code : 1;     /* and not from a table, so the caller is checked */
+		uint64_t raises_exception : 1; /* it overwrites its own return address */
 		int64_t cfa_offset : RULE_CFA_BITS;
 		int64_t return_slot : RULE_SLOT_BITS; /* 0: still in the link register */
 		int64_t fp_slot : RULE_SLOT_BITS;     /* 0: still in its register */

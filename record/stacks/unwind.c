@@ -10,6 +10,14 @@
 #define CACHE_LINE 64
 #define PREFETCHED_TOP 2048
 
+/* The registers that small rules track. */
+struct small_step {
+	uint64_t sp;
+	uint64_t fp;
+	uint64_t pc;
+	bool knows_fp;
+};
+
 struct walk {
 	const struct unwind_request *request;
 	const struct arch *arch;
@@ -18,6 +26,8 @@ struct walk {
 	const struct mapping *mapping; /* of `registers.pc` */
 	bool only_general;
 	enum arrival arrival;
+	size_t raiser_depth; /* counts the frames up to one that raises an exception; or 0 */
+	struct small_step above_raiser;
 	bool has_skipped;     /* a fast step has dropped registers */
 	bool sp_is_a_minimum; /* a frame record says no more than that, where it may be anywhere */
 };
@@ -28,13 +38,14 @@ static inline bool is_return(const struct walk *walk)
 	return walk->arrival != ARRIVAL_INTERRUPTED;
 }
 
-/* The registers that small rules track. */
-struct small_step {
-	uint64_t sp;
-	uint64_t fp;
-	uint64_t pc;
-	bool knows_fp;
-};
+static inline struct small_step small_step_of(const struct walk *walk)
+{
+	const struct registers *registers = &walk->registers;
+
+	return (struct small_step){ registers->value[walk->arch->sp_column],
+				    registers->value[walk->arch->fp_column], registers->pc,
+				    registers_have(registers, walk->arch->fp_column) };
+}
 
 static inline void take_step(struct walk *walk, struct small_step step)
 {
@@ -74,17 +85,16 @@ static inline unsigned int apply_rule(struct small_step *step, union frame_rule 
 static bool is_plain(union frame_rule rule)
 {
 	return (rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP) && rule.return_slot &&
-	       !rule.interrupts_caller;
+	       !rule.interrupts_caller && !rule.is_from_code && !rule.raises_exception;
 }
 
 static inline unsigned int step_by_rule(struct walk *walk, union frame_rule rule)
 {
 	const struct arch *arch = walk->arch;
 	const struct registers *registers = &walk->registers;
-	struct small_step step = { registers->value[arch->sp_column],
-				   registers->value[arch->fp_column],
-				   registers->value[arch->return_column],
-				   registers_have(registers, arch->fp_column) };
+	struct small_step step = small_step_of(walk);
+
+	step.pc = registers->value[arch->return_column];
 
 	if (!rule.return_slot &&
 	    (is_return(walk) || !registers_have(registers, arch->return_column)))
@@ -189,7 +199,9 @@ static inline unsigned int step(struct walk *walk, union frame_rule rule, uint64
 static enum arrival arrival_after(union frame_rule rule, const struct module *module)
 {
 	if (rule.kind == RULE_FRAME_POINTER)
-		return module->kind == MODULE_JIT ? ARRIVAL_FROM_JIT : ARRIVAL_BY_GUESS;
+		return module->kind == MODULE_JIT ? ARRIVAL_BY_CODE : ARRIVAL_BY_GUESS;
+	if (rule.is_from_code)
+		return ARRIVAL_BY_CODE;
 	return rule.kind == RULE_SIGNAL || rule.interrupts_caller ? ARRIVAL_INTERRUPTED
 								  : ARRIVAL_BY_TABLE;
 }
@@ -236,6 +248,10 @@ static unsigned int visit_frame(struct walk *walk, u64_vector *locations)
 	    walk->registers.value[walk->arch->sp_column] <= sp)
 		return STACK_END_BAD_FRAME;
 	walk->arrival = arrival_after(rule, module);
+	if (__builtin_expect(rule.raises_exception, 0) && outcome == GO_ON && !walk->raiser_depth) {
+		walk->raiser_depth = locations->count;
+		walk->above_raiser = small_step_of(walk);
+	}
 	return outcome;
 }
 
@@ -282,10 +298,53 @@ static void follow_memory(struct walk *walk, size_t *next, u64_vector *locations
 	take_step(walk, (struct small_step){ sp, fp, pc, knows_fp });
 }
 
+static unsigned int walk_on(struct walk *walk, size_t last, u64_vector *locations)
+{
+	const struct unwind_memory *memory = walk->request->memory;
+	size_t next = walk->only_general ? memory->frames.count : 0;
+
+	while (locations->count < last) {
+		if (next < memory->frames.count && walk->arrival == ARRIVAL_BY_TABLE)
+			follow_memory(walk, &next, locations);
+
+		unsigned int outcome = visit_frame(walk, locations);
+
+		if (outcome != GO_ON)
+			return outcome;
+	}
+	return STACK_END_TRUNCATED;
+}
+
+static bool is_astray(unsigned int outcome)
+{
+	return outcome == STACK_END_UNMAPPED || outcome == STACK_END_BAD_FRAME ||
+	       outcome == STACK_END_NO_UNWIND_INFO;
+}
+
+/*
+ * Just before it jumps to a handler, the function that raises an exception copies the registers of
+ * the handler's frame over those of its own caller. Its return address is then that frame's, whose
+ * original is further up the stack.
+ */
+static unsigned int resume_at_handler(struct walk *walk, size_t last, u64_vector *locations)
+{
+	struct small_step handler = walk->above_raiser;
+	uint64_t word = 0;
+
+	for (; word != handler.pc; handler.sp += walk->stack->word_size) {
+		if (!stack_copy_read(walk->stack, handler.sp, &word))
+			return STACK_END_BAD_FRAME;
+	}
+	locations->count = walk->raiser_depth;
+	walk->request->memory->spare.count = 0;
+	walk->arrival = ARRIVAL_BY_CODE;
+	take_step(walk, handler);
+	return walk_on(walk, last, locations);
+}
+
 static unsigned int walk_stack(const struct unwind_request *request, bool only_general,
 			       u64_vector *locations)
 {
-	struct unwind_memory *memory = request->memory;
 	struct walk walk = {
 		.request = request,
 		.arch = request->arch,
@@ -294,19 +353,18 @@ static unsigned int walk_stack(const struct unwind_request *request, bool only_g
 		.only_general = only_general,
 	};
 	size_t last = locations->count + UNWIND_MAX_DEPTH;
-	size_t next = only_general ? memory->frames.count : 0;
 
-	memory->spare.count = 0;
-	while (locations->count < last) {
-		if (next < memory->frames.count && walk.arrival == ARRIVAL_BY_TABLE)
-			follow_memory(&walk, &next, locations);
+	request->memory->spare.count = 0;
 
-		unsigned int outcome = visit_frame(&walk, locations);
+	unsigned int outcome = walk_on(&walk, last, locations);
 
-		if (outcome != GO_ON)
-			return outcome;
-	}
-	return STACK_END_TRUNCATED;
+	if (!walk.raiser_depth || !is_astray(outcome))
+		return outcome;
+	if (!walk.arch->has_link_register &&
+	    resume_at_handler(&walk, last, locations) == STACK_END_ROOT)
+		return STACK_END_ROOT;
+	locations->count = walk.raiser_depth;
+	return STACK_END_BAD_FRAME;
 }
 
 /* Another CPU wrote the copy, so each line of it is a cache miss. These can overlap. */

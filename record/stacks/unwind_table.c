@@ -4,6 +4,7 @@
 
 #include "common/debug_file.h"
 #include "record/stacks/dwarf_frame.h"
+#include "record/stacks/x86_64_scan.h"
 
 /* The loader's entry code has no table, and is no longer than this. */
 #define ENTRY_CODE_SIZE 128
@@ -73,11 +74,26 @@ static Dwarf_Frame *frame_at(struct unwind_table *table, uint64_t address)
 	return NULL;
 }
 
+/* A signal's trampoline ends with its system call, so a sample in that call is just past it. */
+static Dwarf_Frame *frame_around(struct unwind_table *table, uint64_t address)
+{
+	Dwarf_Frame *frame = frame_at(table, address);
+	bool is_signal = true;
+
+	if (!frame && (frame = frame_at(table, address - 1)))
+		dwarf_frame_info(frame, NULL, NULL, &is_signal);
+	if (is_signal)
+		return frame;
+	free(frame);
+	return NULL;
+}
+
 Dwarf_Frame *unwind_table_frame(struct unwind_table *table, uint64_t offset)
 {
 	uint64_t address;
 
-	return elf_file_address_of(table->file, offset, &address) ? frame_at(table, address) : NULL;
+	return elf_file_address_of(table->file, offset, &address) ? frame_around(table, address)
+								  : NULL;
 }
 
 static union frame_rule rule_from_size(const struct arch *arch, uint32_t stack_bytes)
@@ -163,6 +179,20 @@ static bool frame_setup_rule(const struct unwind_table *table, const struct arch
 	return false;
 }
 
+static bool scanned_rule(const struct unwind_table *table, const struct arch *arch,
+			 uint64_t address, union frame_rule *rule)
+{
+	struct scanned_frame frame;
+
+	if (arch != &arch_x86_64 || !x86_64_scan_to_return(table->file, address, &frame) ||
+	    (frame.fp_offset >= 0 && (frame.stack_bytes - frame.fp_offset) >> (RULE_SLOT_BITS - 1)))
+		return false;
+	*rule = rule_from_size(arch, (uint32_t)frame.stack_bytes);
+	rule->fp_slot = frame.fp_offset < 0 ? 0 : frame.fp_offset - frame.stack_bytes;
+	rule->is_from_code = true;
+	return true;
+}
+
 static union frame_rule rule_without_table(struct unwind_table *table, const struct arch *arch,
 					   uint64_t offset, uint64_t address, bool is_return)
 {
@@ -174,7 +204,8 @@ static union frame_rule rule_without_table(struct unwind_table *table, const str
 		return frame_rule_of(RULE_ROOT);
 	if (plt_frame_at(&table->plt, table->file, arch, address, &frame))
 		return rule_from_size(arch, frame.stack_bytes);
-	if (!is_return && frame_setup_rule(table, arch, offset, &rule))
+	if ((!is_return && frame_setup_rule(table, arch, offset, &rule)) ||
+	    scanned_rule(table, arch, address + is_return, &rule))
 		return rule;
 	return frame_rule_of(sets_up_frame_pointer(table, arch, offset, address)
 				     ? RULE_FRAME_POINTER
@@ -252,7 +283,7 @@ union frame_rule unwind_table_derive(struct unwind_table *table, const struct ar
 	if (table->has_go_table && go_table_find(&table->go_table, address, &function))
 		return go_rule(table, arch, &function, address);
 
-	AUTO_FREE Dwarf_Frame *frame = frame_at(table, address);
+	AUTO_FREE Dwarf_Frame *frame = frame_around(table, address);
 	union frame_rule rule =
 		frame ? dwarf_frame_to_rule(frame, arch) : frame_rule_of(RULE_ABSENT);
 	/* What a table leads to within a function is taken as it is, which saves reading the code.

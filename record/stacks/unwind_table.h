@@ -38,7 +38,7 @@ void unwind_table_deinit(struct unwind_table *table);
 enum arrival {
 	ARRIVAL_INTERRUPTED, /* the only kind that is no return address */
 	ARRIVAL_BY_TABLE,
-	ARRIVAL_FROM_JIT, /* by the frame pointer */
+	ARRIVAL_BY_CODE,  /* by the frame pointer of JIT code, or by reading instructions */
 	ARRIVAL_BY_GUESS, /* by the frame pointer, from native code that seems to keep one */
 	ARRIVALS,
 };

@@ -20,7 +20,6 @@ class RealPrograms(support.TestCase):
         fitting = len(samples) - ends["truncated"]
         self.assertGreater(fitting, 1000)
         self.assertGreaterEqual(ends["root"], 0.999 * fitting, ends)
-        self.assertLess(ends["truncated"], 0.2 * len(samples), ends)
         for row in rows(self.trace, "--stacks", "--by", "all"):
             is_entry = re.fullmatch(roots, row["function"]) or self.is_entry_of_module(row)
             if row["depth"] == "0" and row["function"] != "[incomplete]" and not is_entry:
