@@ -18,7 +18,10 @@ struct meter_context {
 	int wake_fd;          /* -1; if the meter sets it, input there causes a poll too */
 };
 
-/* `meter` is `size` zeroed bytes, into which its options are parsed. */
+/*
+ * `meter` is `size` zeroed bytes, into which its options are parsed. A type of size 0 is a second
+ * thread for the one before it in the table, and shares its bytes.
+ */
 struct meter_type {
 	const char *name;
 	const char *help_title;

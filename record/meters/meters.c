@@ -10,6 +10,7 @@
 
 static const struct meter_type *const meter_types[] = {
 	&cpufreq_meter,
+	&throttling_meter,
 };
 
 struct meter {
@@ -38,7 +39,8 @@ struct meters *meters_create(struct cli *cli)
 	meters->stop_fd = -1;
 	for_each_meter (meter, meters) {
 		meter->type = meter_types[meter - meters->all];
-		meter->state = memory_zeroed(1, meter->type->size);
+		meter->state =
+			meter->type->size ? memory_zeroed(1, meter->type->size) : meter[-1].state;
 		if (meter->type->options)
 			vector_push(&cli->groups, { meter->type->help_title, meter->type->options,
 						    meter->state });
@@ -52,7 +54,10 @@ void meters_destroy(struct meters *meters)
 	for_each_meter (meter, meters) {
 		meter->type->close(meter->state);
 		outbox_deinit(&meter->context.outbox);
-		free(meter->state);
+	}
+	for_each_meter (meter, meters) {
+		if (meter->type->size)
+			free(meter->state);
 	}
 	memory_close_at(&meters->stop_fd);
 	free(meters);
