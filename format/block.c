@@ -9,10 +9,16 @@
 
 static uint32_t checksum(const uint8_t *bytes, size_t size)
 {
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-	return 0;
-#else
 	return (uint32_t)crc32_z(0, bytes, size);
+}
+
+static bool has_checksum(const uint8_t *bytes, size_t size, uint32_t expected)
+{
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+	/* One value still fails, so that the fuzzer also reaches what follows damage. */
+	return expected != UINT32_MAX;
+#else
+	return checksum(bytes, size) == expected;
 #endif
 }
 
@@ -29,7 +35,7 @@ static bool is_sealed(const uint8_t *bytes, size_t header_size)
 	size_t size = header_size - sizeof(uint32_t);
 	struct cursor seal = cursor_over(bytes + size, sizeof(uint32_t));
 
-	return cursor_u32(&seal) == checksum(bytes, size);
+	return has_checksum(bytes, size, cursor_u32(&seal));
 }
 
 void file_header_put(byte_buffer *output)
@@ -105,6 +111,11 @@ bool block_header_parse(const uint8_t *bytes, struct block_header *header)
 	return true;
 }
 
+bool block_is_intact(const struct block_header *header, const uint8_t *payload)
+{
+	return has_checksum(payload, header->payload_size, header->payload_checksum);
+}
+
 static bool unpack_column(struct cursor stored, size_t size, byte_buffer *column,
 			  ZSTD_DCtx *decompressor)
 {
@@ -122,8 +133,6 @@ bool block_unpack(const struct block_header *header, const uint8_t *payload, uin
 	struct cursor rest = cursor_over(payload, header->payload_size);
 	uint64_t room = TRACE_MAX_BLOCK_SIZE;
 
-	if (checksum(payload, header->payload_size) != header->payload_checksum)
-		return error_set(error, "its checksum is wrong");
 	for (enum column_tag tag = 0; tag < COLUMN_COUNT; tag++)
 		columns[tag].count = 0;
 	while (cursor_left(&rest)) {

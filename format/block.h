@@ -88,6 +88,8 @@ void block_put(byte_buffer *output, struct block_header header, byte_buffer *col
 /* False unless the BLOCK_HEADER_SIZE bytes are a whole header. */
 bool block_header_parse(const uint8_t *bytes, struct block_header *header);
 
-/* Checks the payload, and decompresses the columns whose bit is in `wanted`. Others are empty. */
+bool block_is_intact(const struct block_header *header, const uint8_t *payload);
+
+/* Decompresses the columns whose bit is in `wanted`. Others are empty. */
 bool block_unpack(const struct block_header *header, const uint8_t *payload, uint32_t wanted,
 		  byte_buffer *columns, ZSTD_DCtx *decompressor, struct error *error);

@@ -9,6 +9,7 @@
 
 #define READ_SIZE (256 << 10)
 #define MAX_DEFERRED_SIZE (16 << 20)
+#define FREE_WASTED_SIZE (4ULL * TRACE_MAX_BLOCK_SIZE)
 #define LEAF_COLUMNS (1U << COLUMN_LEAF | 1U << COLUMN_LEAF_OFFSET)
 
 /* A step that yields nothing to the caller. */
@@ -25,6 +26,7 @@ struct trace_reader {
 	byte_buffer window; /* input that has been read, from `consumed` on */
 	size_t consumed;
 	int read_errno;
+	uint64_t wasted_size; /* of blocks that proved bad, within which the search goes on */
 
 	/* Blocks outside the time range, which a later block of their segment may yet need. */
 	byte_buffer deferred;
@@ -134,9 +136,14 @@ static size_t find_joined_recording(struct trace_reader *reader, size_t size)
 	uint32_t version;
 
 	fill(reader, size + FILE_HEADER_SIZE);
-	for (size_t at = 1; at < size && at + FILE_HEADER_SIZE <= available(reader); at++) {
-		if (file_header_parse(next_bytes(reader) + at, &version))
-			return at;
+
+	const uint8_t *start = next_bytes(reader);
+	size_t end = MIN(available(reader), size + FILE_HEADER_SIZE - 1);
+
+	for (const uint8_t *at = start;
+	     (at = memmem(at + 1, end - (size_t)(at + 1 - start), FILE_MAGIC, FILE_MAGIC_SIZE));) {
+		if (at + FILE_HEADER_SIZE <= start + end && file_header_parse(at, &version))
+			return (size_t)(at - start);
 	}
 	return 0;
 }
@@ -152,6 +159,11 @@ static bool skip_cut_block(struct trace_reader *reader, size_t size)
 	return true;
 }
 
+static bool starts_segment(const struct block_header *header)
+{
+	return header->kind == BLOCK_KIND_DATA && (header->flags & BLOCK_STARTS_SEGMENT);
+}
+
 /* Moves on to the next recording or segment, and reports the damage at the current byte. */
 static enum trace_step skip_damage(struct trace_reader *reader, struct error *error)
 {
@@ -159,12 +171,17 @@ static enum trace_step skip_damage(struct trace_reader *reader, struct error *er
 	struct block_header header;
 	uint32_t version;
 
-	for (consume(reader, 1); fill(reader, 1); consume(reader, 1)) {
-		if (looks_like(reader, FILE_MAGIC) && is_at_file_header(reader, &version))
+	for (; fill(reader, 1); consume(reader, 1)) {
+		bool has_moved = reader->position.bytes_read > offset;
+
+		if (has_moved && looks_like(reader, FILE_MAGIC) &&
+		    is_at_file_header(reader, &version))
 			break;
-		if (looks_like(reader, BLOCK_MAGIC) && is_at_block(reader, &header) &&
-		    (header.flags & BLOCK_STARTS_SEGMENT))
+		if (!looks_like(reader, BLOCK_MAGIC) || !is_at_block(reader, &header))
+			continue;
+		if (has_moved && starts_segment(&header))
 			break;
+		reader->is_open = !(header.flags & BLOCK_ENDS_TRACE);
 	}
 	reader->segment_is_whole = false;
 	error_prepend(error, "damaged at byte %" PRIu64 " (%" PRIu64 " bytes skipped)", offset,
@@ -222,9 +239,11 @@ static enum trace_step yield_block(struct trace_reader *reader)
 static bool take_block(struct trace_reader *reader, const struct block_header *header,
 		       bool *is_decoded, struct error *error)
 {
+	if (!block_is_intact(header, next_bytes(reader) + BLOCK_HEADER_SIZE))
+		return error_set(error, "a block's checksum is wrong");
 	if (header->kind != BLOCK_KIND_DATA)
 		return true;
-	if (header->flags & BLOCK_STARTS_SEGMENT)
+	if (starts_segment(header))
 		reader->deferred.count = 0;
 	if (can_defer(reader, header)) {
 		buffer_put(&reader->deferred, next_bytes(reader),
@@ -234,6 +253,24 @@ static bool take_block(struct trace_reader *reader, const struct block_header *h
 	*is_decoded = true;
 	return decode_deferred(reader, error) &&
 	       decode(reader, header, next_bytes(reader) + BLOCK_HEADER_SIZE, error);
+}
+
+/* Headers whose blocks overlap could make us go over the same bytes again and again. */
+static enum trace_step skip_bad_block(struct trace_reader *reader, size_t size, struct error *error)
+{
+	reader->wasted_size += MIN(size, available(reader));
+	if (reader->wasted_size > FREE_WASTED_SIZE + 2 * reader->position.bytes_read) {
+		error_set(error, "too many of its blocks overlap, so rec did not write it");
+		return TRACE_STEP_FAILED;
+	}
+	return skip_cut_block(reader, size) ? STEP_AGAIN : skip_damage(reader, error);
+}
+
+static bool is_in_sequence(const struct trace_reader *reader, const struct block_header *header)
+{
+	if (reader->segment_is_whole)
+		return header->sequence == reader->next_sequence;
+	return starts_segment(header) || header->kind != BLOCK_KIND_DATA;
 }
 
 static enum trace_step read_block(struct trace_reader *reader, const struct block_header *header,
@@ -247,24 +284,23 @@ static enum trace_step read_block(struct trace_reader *reader, const struct bloc
 			  TRACE_MAX_BLOCK_SIZE);
 		return skip_damage(reader, error);
 	}
-	if (reader->segment_is_whole ? header->sequence != reader->next_sequence
-				     : !(header->flags & BLOCK_STARTS_SEGMENT)) {
+	if (!is_in_sequence(reader, header)) {
 		error_set(error, "blocks are missing before byte %" PRIu64,
 			  reader->position.bytes_read);
 		reader->segment_is_whole = false;
-		return header->flags & BLOCK_STARTS_SEGMENT ? TRACE_STEP_DAMAGE
-							    : skip_damage(reader, error);
+		return starts_segment(header) ? TRACE_STEP_DAMAGE : skip_damage(reader, error);
 	}
 	reader->is_open = true;
 	if (!fill(reader, size) || !take_block(reader, header, &is_decoded, error))
-		return skip_cut_block(reader, size) ? STEP_AGAIN : skip_damage(reader, error);
+		return skip_bad_block(reader, size, error);
 	consume(reader, size);
 	if (!reader->has_blocks)
 		reader->position.start_us = reader->position.end_us = header->start_us;
 	reader->position.end_us = MAX(reader->position.end_us, header->end_us);
 	reader->next_sequence = header->sequence + 1;
 	reader->is_open = !(header->flags & BLOCK_ENDS_TRACE);
-	reader->segment_is_whole = reader->is_open;
+	reader->segment_is_whole =
+		reader->is_open && (reader->segment_is_whole || starts_segment(header));
 	return is_decoded ? yield_block(reader) : STEP_AGAIN;
 }
 
@@ -291,8 +327,9 @@ static enum trace_step read_unrecognised(struct trace_reader *reader, struct err
 {
 	struct block_header header;
 
-	if (available(reader) < FILE_HEADER_SIZE && looks_like(reader, FILE_MAGIC)) {
-		consume(reader, available(reader));
+	if (*next_bytes(reader) == (uint8_t)*FILE_MAGIC &&
+	    (available(reader) >= FILE_HEADER_SIZE || looks_like(reader, FILE_MAGIC)) &&
+	    skip_cut_block(reader, FILE_HEADER_SIZE)) {
 		reader->has_started = reader->is_open = true;
 		return STEP_AGAIN;
 	}
@@ -302,9 +339,11 @@ static enum trace_step read_unrecognised(struct trace_reader *reader, struct err
 
 	/* A whole block behind it shows that this was a file header. */
 	bool was_file_header = fill(reader, FILE_HEADER_SIZE + BLOCK_HEADER_SIZE) &&
+			       !foreign_has_swapped_line_ends(next_bytes(reader)) &&
 			       block_header_parse(next_bytes(reader) + FILE_HEADER_SIZE, &header);
 
 	if (!reader->has_started && !was_file_header) {
+		fill(reader, FOREIGN_SAMPLE_SIZE);
 		error_set(error, "%s", foreign_describe(next_bytes(reader), available(reader)));
 		return TRACE_STEP_FAILED;
 	}

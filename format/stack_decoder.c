@@ -35,8 +35,10 @@ static uint32_t read_anchor(const struct stack_decoder *decoder, uint64_t code, 
 	if (code == STACK_CODE_NEW_ELSEWHERE)
 		return stack_decoder_node_id(decoder, cursor_varint(anchors),
 					     &columns[COLUMN_NODE_LOW]);
-	for (uint32_t up = cursor_below(anchors, decoder->nodes.items[previous].depth + 1U); up;
-	     up--)
+
+	uint32_t highest = MIN(decoder->nodes.items[previous].depth, TRACE_MAX_CLIMB);
+
+	for (uint32_t up = cursor_below(anchors, highest + 1); up; up--)
 		previous = decoder->nodes.items[previous].parent;
 	return previous;
 }
@@ -49,7 +51,7 @@ static bool add_edge(struct stack_decoder *decoder, struct decoder_function *cal
 		code == CALLEE_CODE_NEXT ? decoder->next_callee : code - CALLEE_CODE_FIRST_ID;
 	uint32_t call_site = cursor_below(&columns[COLUMN_CALL_OFFSET], 2ULL * TRACE_MAX_OFFSET);
 
-	if (callee >= decoder->functions.count)
+	if (callee >= decoder->functions.count || columns[COLUMN_CALLEE].failed)
 		return false;
 	vector_push(&caller->edges, { .call_site = call_site, .callee = (uint32_t)callee });
 	decoder->next_callee = MAX(decoder->next_callee, (uint32_t)callee + 1);

@@ -154,7 +154,8 @@ void stack_encoder_put(struct stack_encoder *encoder, struct encoder_path *path,
 		buffer_put_varint(&columns[COLUMN_STACK], STACK_CODE_SAME);
 	} else if (known == depth) {
 		put_node_id(nodes[depth], STACK_CODE_FIRST_ID, &columns[COLUMN_STACK], columns);
-	} else if (has_same_root && known == shared) {
+	} else if (has_same_root && known == shared &&
+		   path->frames.count - shared <= TRACE_MAX_CLIMB) {
 		buffer_put_varint(&columns[COLUMN_STACK], STACK_CODE_NEW_NEARBY);
 		buffer_put_varint(&columns[COLUMN_ANCHOR], path->frames.count - shared);
 	} else {

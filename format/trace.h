@@ -17,6 +17,7 @@ enum trace_limit {
 	TRACE_MAX_BLOCK_ROWS = 1 << 20,  /* samples, readings, gaps or usages */
 	TRACE_MAX_NAME = 4096,
 	TRACE_MAX_DEPTH = 1 << 14,
+	TRACE_MAX_CLIMB = 255, /* from one sample's stack up to where the next one leaves it */
 	TRACE_MAX_CPUS = 1 << 13,
 	TRACE_MAX_OFFSET = 1 << 30, /* of an address within its function */
 	/* For each segment: */

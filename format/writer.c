@@ -342,7 +342,7 @@ void trace_writer_put_end(struct trace_writer *writer, byte_buffer *output)
 	byte_buffer no_columns[COLUMN_COUNT] = { 0 };
 	struct block_header header = writer->header;
 
-	header.flags = BLOCK_ENDS_TRACE;
+	header.flags |= BLOCK_ENDS_TRACE;
 	header.end_us = header.start_us;
 	block_put(output, header, no_columns, writer->compressor);
 }
