@@ -55,14 +55,17 @@ bool parse_quantity(const char *text, const struct unit *units, double *value)
 bool parse_duration(const char *text, uint64_t *ns, struct error *error)
 {
 	static const struct unit units[] = {
-		{ "", 1e9 },     { "us", 1e3 },    { "µs", 1e3 }, { "ms", 1e6 },
-		{ "s", 1e9 },    { "sec", 1e9 },   { "m", 60e9 }, { "min", 60e9 },
-		{ "h", 3600e9 }, { "d", 86400e9 }, { NULL, 0 },
+		{ "", 1e9 },        { "us", 1e3 },       { "µs", 1e3 },      { "ms", 1e6 },
+		{ "s", 1e9 },       { "sec", 1e9 },      { "m", 60e9 },      { "min", 60e9 },
+		{ "h", 3600e9 },    { "d", 86400e9 },    { "secs", 1e9 },    { "second", 1e9 },
+		{ "seconds", 1e9 }, { "mins", 60e9 },    { "minute", 60e9 }, { "minutes", 60e9 },
+		{ "hour", 3600e9 }, { "hours", 3600e9 }, { NULL, 0 },
 	};
+	AUTO_FREE char *word = copy_trimmed(text, strlen(text));
 	double value;
 
 	*ns = FOREVER;
-	if (!strcasecmp(text, "inf") || !strcasecmp(text, "infinite"))
+	if (!strcasecmp(word, "inf") || !strcasecmp(word, "infinite"))
 		return true;
 	if (!parse_quantity(text, units, &value))
 		return error_usage(error, "'%s' is not a time such as 5, 2.5s, 300ms, 2m or 1h",

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/wait.h>
 
 #include "common/file.h"
@@ -30,11 +31,7 @@ bool command_fork(struct command *command, char **argv, bool quiets_stdout, stru
 {
 	int go[2];
 	int result[2];
-
-	if (pipe2(go, O_CLOEXEC) || pipe2(result, O_CLOEXEC))
-		return error_set(error, "cannot run %s: %m", argv[0]);
-
-	pid_t pid = fork();
+	pid_t pid = pipe2(go, O_CLOEXEC) || pipe2(result, O_CLOEXEC) ? -1 : fork();
 
 	if (pid < 0)
 		return error_set(error, "cannot run %s: %m", argv[0]);
@@ -42,6 +39,8 @@ bool command_fork(struct command *command, char **argv, bool quiets_stdout, stru
 		close(go[1]);
 		run_child(argv, go[0], result[1], quiets_stdout);
 	}
+	/* Ctrl-\ is for the command: a JVM answers it and goes on. */
+	signal(SIGQUIT, SIG_IGN);
 	close(go[0]);
 	close(result[1]);
 	*command = (struct command){

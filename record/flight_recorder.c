@@ -1,5 +1,7 @@
 #include "record/flight_recorder.h"
 
+#include "common/clock.h"
+#include "common/log.h"
 #include "format/writer.h"
 
 #define DEFAULT_MAX_SIZE (64 << 20)
@@ -18,7 +20,9 @@ struct flight_recorder {
 	uint64_t max_size;
 	uint64_t size;
 	uint64_t segment_start_ns;
+	uint64_t end_ns;
 	struct scribe_totals dropped;
+	uint64_t dropped_until_ns;
 };
 
 struct flight_recorder *flight_recorder_create(uint64_t start_ns, uint64_t keep_ns,
@@ -52,12 +56,18 @@ bool flight_recorder_segment_is_due(const struct flight_recorder *recorder, uint
 	       vector_last(&recorder->segments).blocks.count >= recorder->max_size / SEGMENTS_KEPT;
 }
 
+bool flight_recorder_block_is_due(const struct flight_recorder *recorder, size_t size)
+{
+	return size >= recorder->max_size / 3;
+}
+
 static void drop_oldest(struct flight_recorder *recorder)
 {
 	struct kept_segment *oldest = recorder->segments.items;
 
 	recorder->size -= oldest->blocks.count;
 	recorder->dropped = oldest->totals;
+	recorder->dropped_until_ns = oldest->end_ns;
 	vector_deinit(&oldest->blocks);
 	vector_splice(&recorder->segments, 0, 1, 0);
 }
@@ -68,7 +78,7 @@ void flight_recorder_add(struct flight_recorder *recorder, const byte_buffer *bl
 	struct kept_segment *open = &vector_last(&recorder->segments);
 
 	buffer_put(&open->blocks, block->items, block->count);
-	open->end_ns = end_ns;
+	open->end_ns = recorder->end_ns = end_ns;
 	open->totals = *totals;
 	recorder->size += block->count;
 	while (recorder->segments.count > 1 &&
@@ -96,6 +106,11 @@ void flight_recorder_totals(const struct flight_recorder *recorder, struct scrib
 bool flight_recorder_write(const struct flight_recorder *recorder, struct output *output,
 			   struct error *error)
 {
+	uint64_t kept_ns = recorder->end_ns - recorder->dropped_until_ns;
+
+	if (recorder->dropped_until_ns && kept_ns < recorder->keep_ns)
+		log_note("only the last %.1f s fit in memory; a larger --max-size keeps more",
+			 (double)kept_ns / NS_PER_S);
 	if (!output_write(output, recorder->header.items, recorder->header.count, error))
 		return false;
 	vector_for_each (segment, &recorder->segments) {

@@ -13,6 +13,9 @@ void flight_recorder_destroy(struct flight_recorder *recorder);
 /* Segments are short, so that little more than the time asked for is kept. */
 bool flight_recorder_segment_is_due(const struct flight_recorder *recorder, uint64_t time_ns);
 
+/* Whether a block of this size, before compression, is large for the memory allowed. */
+bool flight_recorder_block_is_due(const struct flight_recorder *recorder, size_t size);
+
 /* `totals` are those of the whole run, up to the end of this block. */
 void flight_recorder_add(struct flight_recorder *recorder, const byte_buffer *block,
 			 uint64_t end_ns, bool ends_segment, const struct scribe_totals *totals);

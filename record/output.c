@@ -3,15 +3,21 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/log.h"
+#include "record/signals.h"
 #include "record/trusted_path.h"
 
 #define SYNC_INTERVAL_NS (2 * NS_PER_S)
 #define PRIVATE_MODE 0600
+#define READER_SEARCH_MS 20
+#define PATIENCE_MS 1000
 
 static bool failed(const struct output *output, const char *action, struct error *error)
 {
@@ -19,17 +25,33 @@ static bool failed(const struct output *output, const char *action, struct error
 			 output_is_stdout(output) ? "standard output" : output->path);
 }
 
+bool output_path_is_stdout(const char *path)
+{
+	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/fd/1");
+}
+
 bool output_is_stdout(const struct output *output)
 {
-	return !strcmp(output->path, "-");
+	return output_path_is_stdout(output->path);
+}
+
+/* If we were started without a standard error, our messages must not end up in the trace. */
+static int above_standard_streams(int fd)
+{
+	if (fd < 0 || fd > STDERR_FILENO)
+		return fd;
+
+	AUTO_CLOSE int low = fd;
+
+	return fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 
 static bool create(struct output *output, const char *name)
 {
 	struct sudo_caller caller;
 
-	output->fd = openat(output->folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-			    PRIVATE_MODE);
+	output->fd = above_standard_streams(openat(
+		output->folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_MODE));
 	/* A phone's shared storage has no owners, and the trace is good without. */
 	if (output->fd >= 0 && sudo_caller_find(&caller) &&
 	    fchown(output->fd, caller.uid, caller.gid))
@@ -47,6 +69,58 @@ static bool create_temporary(struct output *output, struct error *error)
 	return true;
 }
 
+static void remove_temporary(struct output *output)
+{
+	if (output->temporary_name)
+		unlinkat(output->folder_fd, output->temporary_name, 0);
+	free(output->temporary_name);
+	output->temporary_name = NULL;
+}
+
+/* A flight recorder may be killed days later, without having written anything. */
+static bool try_creating(struct output *output, struct error *error)
+{
+	output->is_trial = create_temporary(output, error);
+	remove_temporary(output);
+	return output->is_trial;
+}
+
+/* Only the links in /proc/PID/fd are still links here. */
+static bool open_special(struct output *output, const struct stat *status, struct error *error)
+{
+	int flags = O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY |
+		    (S_ISLNK(status->st_mode) ? O_TRUNC : O_NOFOLLOW);
+	struct stat opened;
+
+	while ((output->fd = above_standard_streams(
+			openat(output->folder_fd, output->name, flags))) < 0) {
+		if (errno != ENXIO || !S_ISFIFO(status->st_mode))
+			return failed(output, "write", error);
+		if (signals_stop_is_pending())
+			return error_set(error, "cannot write %s: nothing reads that pipe",
+					 output->path);
+		poll(NULL, 0, READER_SEARCH_MS);
+	}
+	if (!S_ISLNK(status->st_mode) &&
+	    (fstat(output->fd, &opened) || opened.st_ino != status->st_ino))
+		return error_set(error, "cannot write %s: it was replaced just now", output->path);
+	close(memory_take_fd(&output->folder_fd));
+	return true;
+}
+
+static bool open_stdout(struct output *output, struct error *error)
+{
+	/* If it was closed when we started, its number has gone to a descriptor of our own. */
+	if (fcntl(STDOUT_FILENO, F_GETFD))
+		return error_set(error, "cannot write standard output: it is closed");
+	output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	if (output->fd < 0)
+		return failed(output, "write", error);
+	/* A reader then sees the end when the trace ends, and not only when the command does. */
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	return true;
+}
+
 static bool open_path(struct output *output, struct error *error)
 {
 	struct stat status;
@@ -55,21 +129,17 @@ static bool open_path(struct output *output, struct error *error)
 	if (output->folder_fd < 0)
 		return error_wrap(error, "cannot create %s", output->path);
 	if (fstatat(output->folder_fd, output->name, &status, AT_SYMLINK_NOFOLLOW))
-		return errno == ENOENT ? create_temporary(output, error)
+		return errno == ENOENT ? try_creating(output, error)
 				       : failed(output, "create", error);
 	if (S_ISREG(status.st_mode))
-		return create_temporary(output, error);
-	if (!S_ISDIR(status.st_mode) && !trusted_owner(status.st_uid))
+		return try_creating(output, error);
+	if (S_ISDIR(status.st_mode))
+		return error_set(error, "cannot write %s: it is a folder; name a file in it",
+				 output->path);
+	if (!trusted_owner(status.st_uid))
 		return error_set(error, "cannot write %s: it is a pipe or device of another user",
 				 output->path);
-	/* Only the links in /proc/self/fd are still links here. */
-	output->fd =
-		openat(output->folder_fd, output->name,
-		       O_WRONLY | O_TRUNC | O_CLOEXEC | (S_ISLNK(status.st_mode) ? 0 : O_NOFOLLOW));
-	if (output->fd < 0)
-		return failed(output, "write", error);
-	close(memory_take_fd(&output->folder_fd));
-	return true;
+	return open_special(output, &status, error);
 }
 
 static void output_clear(struct output *output, char *path)
@@ -80,12 +150,12 @@ static void output_clear(struct output *output, char *path)
 
 bool output_init(struct output *output, const char *path, struct error *error)
 {
+	struct stat status;
+
 	output_clear(output, string_copy(path));
-	if (output_is_stdout(output) &&
-	    (output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0)
-		return failed(output, "write", error);
-	if (!output_is_stdout(output) && !open_path(output, error))
+	if (!(output_is_stdout(output) ? open_stdout : open_path)(output, error))
 		return false;
+	output->can_stall = !fstat(output->fd, &status) && !S_ISREG(status.st_mode);
 	if (isatty(output->fd))
 		return error_usage(error, "a trace is binary, so it is not written to a terminal; "
 					  "use -o FILE, or a pipe");
@@ -149,8 +219,41 @@ static bool sync_file(struct output *output, struct error *error)
 	return true;
 }
 
+/*
+ * The first request to stop has been read by the time that it takes to notice a stall, so one that
+ * is still pending is a second one: the user will not wait for this reader any longer.
+ */
+static bool write_patiently(struct output *output, const uint8_t *bytes, size_t size,
+			    struct error *error)
+{
+	struct pollfd room = { output->fd, POLLOUT };
+
+	for (size_t done = 0; done < size;) {
+		bool was_asked_to_stop = signals_stop_is_pending();
+		bool has_room = poll(&room, 1, PATIENCE_MS) > 0;
+		ssize_t written =
+			has_room ? write(output->fd, bytes + done, MIN(size - done, PIPE_BUF)) : 0;
+
+		if (!has_room && was_asked_to_stop && signals_stop_is_pending())
+			return error_set(error,
+					 "the trace is unfinished: its reader takes no more data");
+		if (written < 0 && errno != EAGAIN && errno != EINTR)
+			return failed(output, "write", error);
+		done += (size_t)MAX(written, 0);
+	}
+	return true;
+}
+
 bool output_write(struct output *output, const void *bytes, size_t size, struct error *error)
 {
+	if (output->can_stall)
+		return write_patiently(output, bytes, size, error);
+	if (output->is_trial) {
+		output->is_trial = false;
+		close(output->fd);
+		if (!create_temporary(output, error))
+			return false;
+	}
 	if (!file_write_all(output->fd, bytes, size))
 		return failed(output, "write", error);
 	if (output->is_named_at_finish)
@@ -166,16 +269,16 @@ bool output_finish(struct output *output, struct error *error)
 		return false;
 	if ((output->has_synced || output->must_sync) && !sync_file(output, error))
 		return false;
+	/* A run too short to have waited for the disk at least sets it going. */
+	sync_file_range(output->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 	return !close(memory_take_fd(&output->fd)) || failed(output, "write", error);
 }
 
 void output_deinit(struct output *output)
 {
-	if (output->temporary_name)
-		unlinkat(output->folder_fd, output->temporary_name, 0);
+	remove_temporary(output);
 	memory_close_at(&output->fd);
 	memory_close_at(&output->folder_fd);
 	free(output->path);
 	free(output->name);
-	free(output->temporary_name);
 }

@@ -1,7 +1,7 @@
 /*
- * The file that a trace goes to. It is created under a temporary name, which shows early whether it
- * can be, and takes its real name at the first write: an earlier trace survives a failed start, and
- * becomes FILE.old after a good one.
+ * The file that a trace goes to. A trial shows early whether it can be created, but nothing stays
+ * in its folder until the first write: an earlier trace survives a failed start, and becomes
+ * FILE.old after a good one.
  */
 #pragma once
 
@@ -15,7 +15,9 @@ struct output {
 	int fd;
 	int folder_fd;           /* -1 for a pipe or a device */
 	char *name;              /* within that folder */
-	char *temporary_name;    /* NULL once it has its real name */
+	char *temporary_name;    /* while the first bytes are being written */
+	bool is_trial;           /* `fd` only holds the place of the file's descriptor */
+	bool can_stall;          /* a pipe or a socket */
 	bool is_named_at_finish; /* for a conversion, which may fail late and can be repeated */
 	bool has_synced;
 	bool must_sync; /* even if it was written in a moment */
@@ -33,3 +35,4 @@ bool output_finish(struct output *output, struct error *error);
 void output_deinit(struct output *output);
 
 bool output_is_stdout(const struct output *output);
+bool output_path_is_stdout(const char *path);

@@ -10,6 +10,8 @@
 #define WORTH_WAKING_SIZE (256 << 10)
 /* Very deep stacks would fill megabytes while they were held. */
 #define UNHELD_SIZE (768 << 10)
+/* What piled up during a stall is given back. */
+#define MAX_SPARES 32
 
 void queue_init(struct queue *queue)
 {
@@ -50,6 +52,7 @@ void queue_add(struct queue *queue, enum queue_lane lane, byte_buffer *messages,
 	if (lane == QUEUE_SAMPLES && queue->spares) {
 		batch = queue->spares;
 		queue->spares = batch->next;
+		queue->spare_count--;
 	} else {
 		batch = memory_new(struct batch);
 	}
@@ -142,11 +145,12 @@ struct batch *queue_take(struct queue *queue, uint64_t hold_ns, uint64_t due_ns,
 void queue_recycle(struct queue *queue, struct batch *batch)
 {
 	batch->next = NULL;
-	if (batch->lane != QUEUE_SAMPLES)
+	if (batch->lane != QUEUE_SAMPLES || queue->spare_count >= MAX_SPARES)
 		return free_batches(batch);
 	batch->messages.count = 0;
 	pthread_mutex_lock(&queue->lock);
 	batch->next = queue->spares;
 	queue->spares = batch;
+	queue->spare_count++;
 	pthread_mutex_unlock(&queue->lock);
 }

@@ -30,6 +30,7 @@ struct queue {
 	struct batch *first[QUEUE_LANES];
 	struct batch **last[QUEUE_LANES];
 	struct batch *spares;
+	atomic_size_t spare_count;
 	atomic_size_t size;
 	atomic_uint series_count;
 	bool is_urgent;

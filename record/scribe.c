@@ -12,7 +12,7 @@
 #define BLOCK_INTERVAL_NS (750 * NS_PER_MS)
 #define SAMPLE_HOLD_NS (150 * NS_PER_MS)
 
-/* Under --max-size, room for the message that fills the last block, and for the trace's end. */
+/* Under --max-size, room for what a message usually adds to the last block, and for the end. */
 #define SIZE_RESERVE 4096
 
 struct scribe {
@@ -26,6 +26,7 @@ struct scribe {
 	byte_buffer block;
 	uint64_t time_ns; /* all samples up to here have been taken */
 	struct scribe_totals totals;
+	struct scribe_totals written_totals;
 	struct error error;
 	_Atomic enum scribe_state state;
 	atomic_uint_least64_t size;
@@ -61,30 +62,53 @@ static bool would_pass_max_size(const struct scribe *scribe, size_t size)
 {
 	uint64_t max_size = scribe->options.max_size;
 
-	return max_size && !scribe->flight && scribe->size + size + SIZE_RESERVE > max_size;
+	/* A flight recorder makes room by dropping segments, which must be small for that. */
+	if (scribe->flight)
+		return flight_recorder_block_is_due(scribe->flight, size);
+	return scribe->size + size + SIZE_RESERVE > max_size;
+}
+
+/* One sample can bring any amount of names, so a block may prove too large. It is then left out. */
+static void write_within_max_size(struct scribe *scribe, enum trace_boundary boundary,
+				  const byte_buffer *end_before)
+{
+	byte_buffer *block = &scribe->block;
+	uint64_t max_size = scribe->options.max_size;
+	bool is_last = boundary != TRACE_ENDS_TRACE &&
+		       would_pass_max_size(scribe, block->count + SIZE_RESERVE / 4);
+
+	if (is_last)
+		trace_writer_put_end(scribe->writer, block);
+	if (scribe->size + block->count > max_size) {
+		block->count = 0;
+		buffer_put(block, end_before->items, end_before->count);
+		scribe->totals = scribe->written_totals;
+		is_last = true;
+	}
+	scribe->written_totals = scribe->totals;
+	write_block(scribe);
+	if (is_last && scribe->state == SCRIBE_WRITING)
+		scribe->state = SCRIBE_REACHED_MAX_SIZE;
 }
 
 static void flush(struct scribe *scribe, enum trace_boundary boundary)
 {
+	AUTO_VECTOR byte_buffer end_before = { 0 };
+
+	trace_writer_put_end(scribe->writer, &end_before);
 	if (scribe->flight && flight_recorder_segment_is_due(scribe->flight, scribe->time_ns))
 		boundary = MAX(boundary, TRACE_ENDS_SEGMENT);
 	trace_writer_flush(scribe->writer, scribe->time_ns / NS_PER_US, boundary, &scribe->block);
-
-	bool is_last = boundary != TRACE_ENDS_TRACE &&
-		       would_pass_max_size(scribe, scribe->block.count + SIZE_RESERVE / 4);
-
-	if (is_last)
-		trace_writer_put_end(scribe->writer, &scribe->block);
 	if (scribe->flight) {
 		flight_recorder_add(scribe->flight, &scribe->block, scribe->time_ns,
 				    boundary != TRACE_ENDS_BLOCK, &scribe->totals);
 		scribe->size = flight_recorder_size(scribe->flight);
+	} else if (scribe->options.max_size) {
+		write_within_max_size(scribe, boundary, &end_before);
 	} else {
 		write_block(scribe);
 	}
 	scribe->block.count = 0;
-	if (is_last && scribe->state == SCRIBE_WRITING)
-		scribe->state = SCRIBE_REACHED_MAX_SIZE;
 	if (boundary == TRACE_ENDS_SEGMENT) {
 		state_wall_clock(scribe);
 		transcriber_start_segment(scribe->transcriber, scribe->time_ns);

@@ -45,10 +45,20 @@ struct signal_requests signals_read(int fd)
 	return requests;
 }
 
+bool signals_stop_is_pending(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+	       sigismember(&pending, SIGHUP);
+}
+
 void signals_release(int fd)
 {
 	sigset_t set = stop_signals();
 
+	sigdelset(&set, SIGINT);
 	signals_read(fd);
 	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }

@@ -12,7 +12,10 @@
 #include "record/procfs.h"
 #include "record/stacks/location.h"
 
-#define MAX_MAP_SIZE (256 << 20)
+#define MAX_HELD_SIZE (128 << 20)
+#define MAX_BURST_SIZE (64 << 20)
+#define SUSTAINED_BYTES_PER_MS 2048
+#define TREE_NODE_SIZE 48
 #define PIECE_SIZE (256 << 10)
 #define REMEMBERED_BYTES 64
 /* A file's time is that of the last timer tick, and a process's start is known to a tick. */
@@ -59,10 +62,24 @@ static struct jit_function *find_overlap(void *const *tree, const struct jit_fun
 	return found ? *found : NULL;
 }
 
-static void insert(void **tree, struct jit_function *function)
+static size_t size_of(const struct jit_function *function)
+{
+	return TREE_NODE_SIZE + sizeof(*function) + strlen(function->name);
+}
+
+static void forget_all(struct perf_map *map)
+{
+	tdestroy(map->settled, free);
+	tdestroy(map->fresh, free);
+	map->settled = map->fresh = NULL;
+	map->held_size = 0;
+}
+
+static void insert(struct perf_map *map, void **tree, struct jit_function *function)
 {
 	for (struct jit_function *old; (old = find_overlap(tree, function));) {
 		tdelete(old, tree, compare_ranges);
+		map->held_size -= size_of(old);
 		free(old);
 	}
 	if (!tsearch(function, tree, compare_ranges))
@@ -75,7 +92,7 @@ static void settle(struct perf_map *map)
 		struct jit_function *function = *(struct jit_function **)map->fresh;
 
 		tdelete(function, &map->fresh, compare_ranges);
-		insert(&map->settled, function);
+		insert(map, &map->settled, function);
 	}
 }
 
@@ -97,7 +114,10 @@ static void add_line(struct perf_map *map, const char *line)
 	function->start = start;
 	function->end = start + size;
 	memcpy(function->name, name, length);
-	insert(&map->fresh, function);
+	if (map->held_size >= MAX_HELD_SIZE)
+		forget_all(map);
+	map->held_size += size_of(function);
+	insert(map, &map->fresh, function);
 }
 
 size_t perf_map_add_lines(struct perf_map *map, char *text, size_t size)
@@ -119,6 +139,40 @@ static size_t read_last_bytes(const struct perf_map *map, uint8_t *bytes)
 	return got < 0 ? 0 : (size_t)got;
 }
 
+/* Skips what there is no time for. Returns whether that has left it in the middle of a line. */
+static bool skip_excess(struct perf_map *map, uint64_t size)
+{
+	uint64_t now = clock_now_ns();
+	uint64_t unread = size - MIN(size, map->size_read);
+
+	map->recent_size -=
+		MIN(map->recent_size, (now - map->read_ns) / NS_PER_MS * SUSTAINED_BYTES_PER_MS);
+	map->read_ns = now - now % NS_PER_MS;
+
+	uint64_t allowed = MIN(unread, MAX_BURST_SIZE - map->recent_size);
+
+	map->recent_size += allowed;
+	if (allowed == unread)
+		return false;
+	forget_all(map);
+	map->size_read = size - allowed;
+	return true;
+}
+
+/* Returns how many bytes it has dealt with. */
+static size_t add_piece(struct perf_map *map, char *piece, size_t size)
+{
+	const char *line_end = memchr(piece, '\n', size);
+
+	/* A line that is still being written waits for the next step. */
+	if (!line_end && size < PIECE_SIZE && !map->is_within_line)
+		return 0;
+	if (line_end && !map->is_within_line)
+		return perf_map_add_lines(map, piece, size);
+	map->is_within_line = !line_end;
+	return line_end ? (size_t)(line_end - piece) + 1 : size;
+}
+
 void perf_map_read(struct perf_map *map, uint64_t size, uint64_t written_ns)
 {
 	AUTO_FREE char *piece = memory_resize(NULL, PIECE_SIZE, 1);
@@ -127,17 +181,19 @@ void perf_map_read(struct perf_map *map, uint64_t size, uint64_t written_ns)
 	settle(map);
 	map->written_ns = written_ns + TICK_NS;
 	if (map->size_read && (read_last_bytes(map, last) != map->last_bytes.count ||
-			       memcmp(last, map->last_bytes.items, map->last_bytes.count) != 0))
+			       memcmp(last, map->last_bytes.items, map->last_bytes.count) != 0)) {
 		map->size_read = 0;
-	for (size = MIN(size, MAX_MAP_SIZE); map->size_read < size;) {
+		map->is_within_line = false;
+	}
+	map->is_within_line |= skip_excess(map, size);
+	while (map->size_read < size) {
 		ssize_t got = pread(map->fd, piece, (size_t)MIN(size - map->size_read, PIECE_SIZE),
 				    (off_t)map->size_read);
-		size_t used = got > 0 ? perf_map_add_lines(map, piece, (size_t)got) : 0;
+		size_t used = got > 0 ? add_piece(map, piece, (size_t)got) : 0;
 
-		/* A line that is still being written waits for the next step. */
-		if (!used && got < PIECE_SIZE)
+		if (!used)
 			break;
-		map->size_read += used ? used : PIECE_SIZE;
+		map->size_read += used;
 	}
 	vector_reserve(&map->last_bytes, REMEMBERED_BYTES);
 	map->last_bytes.count = read_last_bytes(map, map->last_bytes.items);
@@ -160,8 +216,7 @@ struct jit_function *perf_map_find(struct perf_map *map, uint64_t address, uint6
 
 void perf_map_deinit(struct perf_map *map)
 {
-	tdestroy(map->settled, free);
-	tdestroy(map->fresh, free);
+	forget_all(map);
 	vector_deinit(&map->last_bytes);
 	memory_close_at(&map->fd);
 }

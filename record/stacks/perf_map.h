@@ -22,12 +22,20 @@ struct jit_function {
 struct perf_map {
 	int fd;
 	uint64_t size_read;
+	bool is_within_line;    /* whose start was skipped */
 	byte_buffer last_bytes; /* if they change, the file has been written anew */
 	void *settled;          /* search trees of jit_function */
 	void *fresh;            /* from the latest step, written at some time up to `written_ns` */
 	uint64_t written_ns;
+	size_t held_size;     /* of the functions in the trees */
+	uint64_t recent_size; /* read lately; this wears off with time */
+	uint64_t read_ns;
 };
 
+/*
+ * The process controls the file, so the work and memory that it can cause are bounded. Past either
+ * bound, the earlier lines are forgotten: names may then be missing, but are never out of date.
+ */
 void perf_map_read(struct perf_map *map, uint64_t size, uint64_t written_ns);
 
 /* Adds the whole lines of `text`, which it changes, and returns their size. */
