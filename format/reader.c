@@ -108,6 +108,7 @@ static bool fill(struct trace_reader *reader, size_t size)
 		else if (got < 0 && errno != EINTR)
 			reader->read_errno = errno;
 		else if (!got && !(reader->options.wait_for_more &&
+				   (reader->is_open || !reader->has_started) &&
 				   reader->options.wait_for_more(reader->options.context)))
 			break;
 	}
