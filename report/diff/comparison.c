@@ -119,10 +119,10 @@ void comparison_list(const struct comparison *comparison, bool by_function, chan
 		uint32_t id = by_function ? stacks[stack->id].function : stack->id;
 		uint64_t *position = map_slot(&positions, id);
 
-		if (!*position) {
-			vector_push(changes, { .id = id });
-			*position = changes->count;
-		}
+		if (!*position)
+			*position = changes->count + 1;
+		vector_extend(changes, *position);
+		changes->items[*position - 1].id = id;
 		for (int side = 0; side < SIDES; side++)
 			amount_add(&changes->items[*position - 1].sides[side], stack->sides[side]);
 	}
