@@ -5,12 +5,18 @@
 #include <sys/param.h>
 
 #include "common/clock.h"
+#include "record/meters/count.h"
 #include "record/meters/cpufreq.h"
+#include "record/meters/iostat.h"
+#include "record/meters/mon.h"
 #include "record/thread.h"
 
 static const struct meter_type *const meter_types[] = {
 	&cpufreq_meter,
 	&throttling_meter,
+	&count_meter,
+	&mon_meter,
+	&iostat_meter,
 };
 
 struct meter {
