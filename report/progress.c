@@ -13,14 +13,17 @@ struct progress progress_start(const char *name, int fd)
 {
 	struct stat status;
 	bool is_file = !fstat(fd, &status) && S_ISREG(status.st_mode);
+	/* Waiting for a `rec` at the other end of a pipe is no long read, and it has its own line.
+	 */
+	clockid_t clock = is_file ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID;
 
-	return (struct progress){ name, is_file ? (uint64_t)status.st_size : 0,
-				  clock_now_ns() + QUIET_NS };
+	return (struct progress){ name, is_file ? (uint64_t)status.st_size : 0, clock,
+				  clock_read_ns(clock) + QUIET_NS };
 }
 
 void progress_show(struct progress *progress, uint64_t bytes_read)
 {
-	uint64_t now_ns = clock_now_ns();
+	uint64_t now_ns = clock_read_ns(progress->clock);
 
 	if (now_ns < progress->next_ns)
 		return;

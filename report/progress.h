@@ -2,10 +2,12 @@
 #pragma once
 
 #include <stdint.h>
+#include <time.h>
 
 struct progress {
 	const char *name;
 	uint64_t size; /* 0 for a pipe */
+	clockid_t clock;
 	uint64_t next_ns;
 	uint64_t shown_count;
 };

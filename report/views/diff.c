@@ -19,11 +19,9 @@ bool diff_choose_view(struct query *query, struct error *error)
 		const struct view *plain;
 		const struct view *compared;
 	} pairs[] = {
-		{ &summary_view, &diff_functions_view },
-		{ &top_view, &diff_functions_view },
-		{ &stacks_view, &diff_stacks_view },
-		{ &folded_view, &diff_folded_view },
-		{ &page_view, &page_view },
+		{ &summary_view, &diff_functions_view }, { &top_view, &diff_functions_view },
+		{ &stacks_view, &diff_stacks_view },     { &folded_view, &diff_folded_view },
+		{ &counters_view, &diff_counters_view }, { &page_view, &page_view },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {

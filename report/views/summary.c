@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "common/clock.h"
+#include "common/mon_series.h"
 #include "report/activity.h"
 #include "report/counter_rows.h"
 #include "report/findings.h"
@@ -153,7 +154,7 @@ static bool has_samples_of(const struct model *model, enum trace_event_kind kind
 static bool has_meter(const struct model *model, const char *meter)
 {
 	vector_for_each (series, &model->series) {
-		if (!strcmp(series->meter, meter))
+		if (!strncmp(series->meter, meter, strlen(meter)))
 			return true;
 	}
 	return false;
@@ -168,12 +169,11 @@ static void put_further_views(const struct summary *summary, struct report *repo
 	} further[] = {
 		{ summary->threads.total,
 		  " --stacks --top --threads --folded --samples --modules" },
-		{ has_samples_of(model, TRACE_EVENT_BLOCKED),
-		  " --show off --show wall --hist offcpu" },
+		{ has_samples_of(model, TRACE_EVENT_BLOCKED), " --show off|wall --hist offcpu" },
 		{ has_samples_of(model, TRACE_EVENT_RUNNABLE), " --hist runqlat" },
 		{ summary->clocked_count, " --hist cpufreq" },
 		{ has_meter(model, COUNT_METER), " --counters" },
-		{ has_meter(model, "mon"), " --mon" },
+		{ has_meter(model, MON_METER), " --mon" },
 		{ has_meter(model, "iostat"), " --iostat" },
 		{ model->series.count, " --readings" },
 		{ true, " --info -o run.html" },

@@ -144,6 +144,8 @@ function cautionsFor({ fact, isFiltered }) {
     [fact.get("damaged") === "yes", "A trace is damaged, and parts of it are missing."],
     [fact.get("throttled") > 0, "The kernel throttled sampling, so samples are missing."],
     [fact.get("lost_records") > 0, "Records were lost, so some stacks and waits may be missing."],
+    [fact.has("cpufreq_mismatch"), "Frequencies are the requested ones, and the measured clock " +
+      `differed in ${fact.get("cpufreq_mismatch")}.`],
     [fact.get("gaps_s") > 0, `Nothing was recorded during ${fact.get("gaps_s")} s.`],
   ].filter(([applies]) => applies).map(([, text]) => text);
 }
