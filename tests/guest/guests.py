@@ -186,6 +186,10 @@ def x86_64():
     return _shared("x86_64")
 
 
+def x86_64_steady():
+    return _shared("x86_64-steady")
+
+
 def arm64():
     return _shared("arm64")
 

@@ -36,7 +36,18 @@ _ARM64 = Machine(
     "console=ttyAMA0",
     cpus=1,
 )
-MACHINES = {"x86_64": _X86_64, "arm64": _ARM64, "arm64-16k": _ARM64}
+# Its time passes with its instructions, 8 ns each, so a busy host changes nothing in it.
+_X86_64_STEADY = Machine(
+    "qemu-system-x86_64 -M q35,sata=off -cpu max -icount shift=3,sleep=off".split(),
+    _X86_64.kernel_arguments,
+    cpus=1,
+)
+MACHINES = {
+    "x86_64": _X86_64,
+    "x86_64-steady": _X86_64_STEADY,
+    "arm64": _ARM64,
+    "arm64-16k": _ARM64,
+}
 
 # Any panic ends QEMU. The rest skips work that is slow under emulation and that no test needs.
 _KERNEL_ARGUMENTS = "panic=-1 oops=panic quiet cryptomgr.notests mitigations=off init_on_alloc=0"
@@ -45,7 +56,7 @@ _KERNEL_ARGUMENTS = "panic=-1 oops=panic quiet cryptomgr.notests mitigations=off
 def command_line(name, *, cpus, megabytes, kernel_arguments, channel_fd, disk):
     """Return a command whose standard output is the guest's console."""
     machine = MACHINES[name]
-    folder = BUILD / "guest" / name
+    folder = BUILD / "guest" / name.removesuffix("-steady")
     if not (folder / "initramfs").exists():
         raise FileNotFoundError(f"{folder} holds no guest: run `make guests`")
     return [

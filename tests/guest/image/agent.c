@@ -118,7 +118,7 @@ static pid_t start_command(const char *command, uid_t uid, const int streams[STR
 static uint32_t await_command(int port, pid_t pid)
 {
 	struct pollfd ended_or_cancelled[] = {
-		{ .fd = syscall(SYS_pidfd_open, pid, 0), .events = POLLIN },
+		{ .fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN },
 		{ .fd = port, .events = POLLIN },
 	};
 	int status;

@@ -21,7 +21,7 @@ static int __init fake_thermal_init(void)
 
 	cpu_zone = thermal_zone_device_register("cpu-thermal", 0, 0, NULL, &operations, NULL, 0, 0);
 	if (IS_ERR(cpu_zone))
-		return PTR_ERR(cpu_zone);
+		return (int)PTR_ERR(cpu_zone);
 	error = thermal_zone_device_enable(cpu_zone);
 	if (error)
 		thermal_zone_device_unregister(cpu_zone);

@@ -56,7 +56,7 @@ static const struct {
 
 static int core_cpu(const struct core *core)
 {
-	return core->on_last_cpu ? cpumask_last(cpu_online_mask) : 0;
+	return core->on_last_cpu ? (int)cpumask_last(cpu_online_mask) : 0;
 }
 
 static u16 core_bdf(const struct core *core, unsigned int port)

@@ -60,7 +60,7 @@ static unsigned int fc_mask_shift(void)
 
 static int first_cpu_of_die(int die)
 {
-	return die * num_present_cpus() / DIE_COUNT;
+	return die * (int)num_present_cpus() / DIE_COUNT;
 }
 
 static int plan_event(const struct perf_event *event, const void *unit, struct rate_plan *plan)

@@ -51,7 +51,7 @@ static int claim_counter(const struct rate_plan *plan, unsigned long *busy)
 	if (!free)
 		return -EAGAIN;
 	*busy |= BIT(__fls(free));
-	return __fls(free);
+	return (int)__fls(free);
 }
 
 static bool member_fits(const struct perf_event *member, const struct pmu *pmu, unsigned long *busy)
