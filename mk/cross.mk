@@ -24,7 +24,8 @@ CROSS_PREFIX_$(1) := $(TRIPLET_$(1))-
 CROSS_PACKAGES_$(1) := gcc-$(TRIPLET_$(1)) libc6-dev-$(DEBIAN_ARCH_$(1))-cross
 SYSROOT_CPPFLAGS_$(1) := -isystem $(BUILD)/sysroot/$(1)/usr/include \
 	-isystem $(BUILD)/sysroot/$(1)/usr/include/$(TRIPLET_$(1))
-SYSROOT_LDFLAGS_$(1) := -static -L$(BUILD)/sysroot/$(1)/usr/lib/$(TRIPLET_$(1))
+SYSROOT_LDFLAGS_$(1) := -static -Wl,-z,max-page-size=65536 \
+	-L$(BUILD)/sysroot/$(1)/usr/lib/$(TRIPLET_$(1))
 endef
 $(foreach arch,$(CROSS_ARCHES),$(eval $(call cross_variables,$(arch))))
 

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "common/cursor.h"
+#include "common/vector.h"
+#include "format/trace.h"
+#include "record/stacks/frame_rule.h"
 
 #define ARCH_MAX_REGISTERS 33
 #define ARCH_CALL_BYTES 8
@@ -18,11 +21,14 @@ struct bare_frame {
 	uint32_t stack_bytes; /* from the stack pointer up to the caller's */
 };
 
+struct elf_file;
+struct unwind_request;
+
 struct arch {
 	const char *name;
 	uint16_t elf_machine;
 	uint8_t word_size;
-	uint64_t code_address_mask; /* clears a signature from a return address */
+	uint64_t code_address_mask; /* the bits that are part of a code address on any kernel */
 
 	/* Registers: those that perf can copy, and the DWARF column of each bit, or -1. */
 	uint64_t perf_register_mask;
@@ -37,6 +43,17 @@ struct arch {
 
 	/* What 32-bit tasks on this architecture are, or NULL. */
 	const struct arch *compat;
+
+	/* If set, this does the work of unwind_stack. */
+	enum stack_end (*unwind)(const struct unwind_request *request, u64_vector *locations);
+
+	/*
+	 * The code that a signal handler returns to, where that has no unwind table, and how far
+	 * above its stack pointer the interrupted registers are. NULL if there is always a table.
+	 */
+	const char *signal_return;
+	uint8_t signal_return_size;
+	uint16_t signal_registers_offset;
 
 	/* Whether `before`, the ARCH_CALL_BYTES up to `address`, end with a call, and to where. */
 	enum call_kind (*call_before)(const uint8_t *before, uint64_t address, uint64_t *target);
@@ -55,6 +72,10 @@ struct arch {
 	/* The frame at `offset` into a PLT for which the linker wrote no unwind table. */
 	bool (*plt_frame)(struct cursor plt, uint64_t offset, struct bare_frame *frame);
 
+	/* If set, tries to work out the frame at an ELF address from the instructions after it. */
+	bool (*read_frame)(const struct elf_file *file, uint64_t address, bool is_return,
+			   union frame_rule *rule);
+
 	/* If the function in `code` only passes control on, finds to where. */
 	bool (*tail_jump)(struct cursor code, uint64_t address, uint64_t *target);
 
@@ -65,6 +86,7 @@ struct arch {
 
 extern const struct arch arch_x86_64;
 extern const struct arch arch_arm64;
+extern const struct arch arch_arm;
 
 /* By the name that `uname -m` gives; NULL if we have no table for it. */
 const struct arch *arch_by_name(const char *machine);
