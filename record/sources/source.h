@@ -26,6 +26,7 @@ struct source_ops {
 struct source {
 	const struct source_ops *ops;
 	int_vector fds; /* one of these becomes readable when it is time to drain */
+	bool only_follows_frame_pointers;
 };
 
 /* Opens the backend that the settings ask for. */
