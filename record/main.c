@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "record/check.h"
 #include "record/import/import.h"
+#include "record/output.h"
 #include "record/recording.h"
 #include "record/signals.h"
 
@@ -86,7 +87,7 @@ static bool record(struct program *program, struct error *error)
 			error,
 			"nothing to record; try rec -- COMMAND, rec -p PID, rec -a, or rec --help");
 	if (*command && !command_fork(&program->command, command,
-				      !strcmp(program->settings.output, "-"), error))
+				      output_path_is_stdout(program->settings.output), error))
 		return false;
 	if (!targets_resolve(&program->targets, (uint32_t)program->command.pid, error))
 		return false;
