@@ -2,6 +2,7 @@
 
 #include "common/parse.h"
 #include "report/outputs/output.h"
+#include "report/views/diff.h"
 #include "report/views/view.h"
 
 #define FIELD(name) offsetof(struct query, name)
@@ -14,6 +15,8 @@ static const char usage[] =
 	"  rep run.trc --stacks --tid 100   one thread's call tree\n"
 	"  rep run.trc --hist cpufreq       at which clock speeds the threads ran\n"
 	"  rep run.trc --top -o top.csv     functions, for a spreadsheet\n"
+	"  rep run.trc -o run.html          a timeline and a flame graph, for a browser\n"
+	"  rep new.trc --diff old.trc       what got slower or faster\n"
 	"\n"
 	"Usage: rep [TRACE...] [VIEW] [FILTERS] [--format FORMAT] [-o FILE]\n"
 	"The default trace is run.trc; - is standard input; several traces are merged.\n";
@@ -85,6 +88,8 @@ static const struct cli_option output_options[] = {
 	{ "", "by", "GROUP", set_grouping, FIELD(by),
 	  "thread, process, comm, cpu, cgroup, function or all" },
 	{ "", "show", "TIME", set_show, FIELD(show), "cpu (default), off: waits, or wall: both" },
+	{ "", "diff", "BASE", cli_set_text, FIELD(diff_base),
+	  "what changed since that trace: functions, --stacks, --folded or --counters" },
 	{ "n", "limit", "N", cli_set_count, FIELD(limit),
 	  "at most N rows, or N groups of trees and histograms" },
 	{ "", "min-percent", "P", set_percent, FIELD(min_percent),
@@ -95,7 +100,8 @@ static const struct cli_option output_options[] = {
 	  "break readings down by time, as recorded or by TIME" },
 	{ "", "follow", NULL, cli_set_flag, FIELD(follows),
 	  "keep reading a growing trace, until it ends or Ctrl-C" },
-	{ "", "format", "FORMAT", set_format, FIELD(format), "text (default), csv, xml or json" },
+	{ "", "format", "FORMAT", set_format, FIELD(format),
+	  "text (default), csv, xml, json; or the exports html, pprof and speedscope" },
 	{ "o", "output", "FILE", cli_set_text, FIELD(output_path),
 	  "write there; the extension picks the format" },
 	{ 0 },
@@ -175,14 +181,17 @@ static bool settle_view(struct query *query, struct error *error)
 		query->view = exported                       ? exported
 			      : query->format->is_for_people ? &summary_view
 							     : &top_view;
+	if (query->diff_base && !diff_choose_view(query, error))
+		return false;
 	vector_for_each (choice, &query->choices) {
 		AUTO_FREE void *untouched = memory_zeroed(1, choice->view->size);
 
 		if (choice->view == query->view)
 			query->view_state = choice->state;
 		else if (memcmp(choice->state, untouched, choice->view->size) != 0)
-			return error_usage(error, "an option was given that applies only to --%s",
-					   name_of(choice->view));
+			return error_usage(error, "an option was given that applies only to --%s%s",
+					   name_of(choice->view),
+					   query->diff_base ? ", without --diff" : "");
 	}
 	return check_modifiers(query, error);
 }

@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "format/reader.h"
 #include "report/live.h"
+#include "report/progress.h"
 #include "report/selector.h"
 #include "report/views/view.h"
 
@@ -18,6 +19,7 @@ struct input {
 	const char *name;
 	struct trace_reader *reader;
 	struct trace_position position;
+	struct progress progress;
 	bool has_recording;
 };
 
@@ -60,6 +62,10 @@ static bool read_input(struct report *report, struct selector *selector, struct 
 		if (step == TRACE_STEP_FAILED || (step == TRACE_STEP_RECORDING &&
 						  !start_recording(report, selector, input, error)))
 			return error_wrap(error, "cannot read %s", input->name);
+		/* Not between the rows of a table that is being shown. */
+		if (!report->query->follows &&
+		    !(report->output.is_terminal && report->output.table))
+			progress_show(&input->progress, input->position.bytes_read);
 		if (input->has_recording)
 			report->totals.duration_us = selector->offset_us + input->position.end_us -
 						     input->position.start_us;
@@ -99,6 +105,7 @@ static bool read_trace(struct report *report, struct selector *selector, const c
 	if (is_stdin || report->query->follows)
 		live_catch_interrupt();
 	report->live.is_piped = !fstat(fd, &status) && !S_ISREG(status.st_mode);
+	input.progress = progress_start(input.name, fd);
 	input.reader = trace_reader_create(
 		fd, (struct trace_reader_options){
 			    .with_leaf_offsets = report->query->is_by_address,
@@ -107,6 +114,7 @@ static bool read_trace(struct report *report, struct selector *selector, const c
 
 	bool succeeded = read_input(report, selector, &input, error);
 
+	progress_end(&input.progress);
 	trace_reader_destroy(input.reader);
 	return succeeded;
 }

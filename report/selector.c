@@ -72,6 +72,8 @@ static bool is_shown(const struct report *report, uint32_t id)
 	const struct query *query = report->query;
 	enum trace_event_kind kind = report->model.events.items[id].kind;
 
+	if (kind > TRACE_EVENT_COUNT && query->with_waits)
+		return true;
 	if (kind == TRACE_EVENT_BLOCKED)
 		return query->show == SHOW_OFF || query->show == SHOW_WALL ||
 		       query->show == SHOW_BLOCKED;

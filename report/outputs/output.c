@@ -10,9 +10,16 @@
 #include "common/parse.h"
 #include "common/text.h"
 #include "format/block.h"
+#include "report/views/view.h"
 
-static const struct format *const formats[] = { &text_format, &csv_format, &xml_format,
-						&json_format };
+static const struct format html_format = { "html", ".html .htm", .view = &page_view };
+static const struct format pprof_format = { "pprof", ".pb.gz .pprof", .view = &pprof_view };
+static const struct format speedscope_format = { "speedscope", ".speedscope.json .speedscope",
+						 .view = &speedscope_view };
+
+static const struct format *const formats[] = { &text_format,      &csv_format,  &xml_format,
+						&json_format,      &html_format, &pprof_format,
+						&speedscope_format };
 
 bool format_by_name(const char *name, const struct format **format, struct error *error)
 {

@@ -4,9 +4,11 @@
 #include "report/tally.h"
 
 const struct view *const views[] = {
-	&summary_view,  &info_view,   &threads_view, &modules_view,   &top_view,
-	&stacks_view,   &folded_view, &samples_view, &histogram_view, &readings_view,
-	&counters_view, &mon_view,    &iostat_view,
+	&summary_view,       &info_view,           &threads_view,     &modules_view,
+	&top_view,           &stacks_view,         &folded_view,      &samples_view,
+	&histogram_view,     &readings_view,       &counters_view,    &mon_view,
+	&iostat_view,        &diff_functions_view, &diff_stacks_view, &diff_folded_view,
+	&diff_counters_view, &page_view,           &pprof_view,       &speedscope_view,
 };
 
 const size_t view_count = ARRAY_SIZE(views);
