@@ -53,7 +53,7 @@ void tasks_set_state(struct task_table *tasks, struct task *task, enum task_stat
 	/* A task that was running when we began has no record of having started to. */
 	if (task->state == TASK_STATE_UNKNOWN && state != TASK_RUNNING)
 		task->state = TASK_RUNNING;
-	if (state == TASK_RUNNING && tasks->on_wait_end)
+	if (state == TASK_RUNNING && task->state != TASK_OUT_OF_VIEW && tasks->on_wait_end)
 		tasks->on_wait_end(tasks->wait_observer, task, time_ns);
 	count_time(tasks, task, time_ns);
 	task->state = state;

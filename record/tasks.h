@@ -21,7 +21,8 @@ enum task_state {
 	TASK_STATE_UNKNOWN,
 	TASK_RUNNING,
 	TASK_RUNNABLE,
-	TASK_BLOCKED
+	TASK_BLOCKED,
+	TASK_OUT_OF_VIEW /* in a cgroup or on a CPU that is not recorded, so its time is not counted */
 };
 
 struct task {
@@ -59,6 +60,7 @@ static inline bool task_is_runnable(const struct task *task)
 static inline bool task_is_waiting(const struct task *task)
 {
 	return task->process && task->is_watched && task->tid && task->state != TASK_RUNNING &&
+	       task->state != TASK_OUT_OF_VIEW &&
 	       (task->state != TASK_STATE_UNKNOWN || task->was_asleep);
 }
 
