@@ -69,8 +69,8 @@ static struct cpu_lane *lane_of(struct collector *collector, int cpu)
 static void add_address(struct collector *collector, const struct address_space *space,
 			uint64_t address, bool is_return)
 {
-	if (space != &collector->kernel && collector->arch)
-		address &= collector->arch->code_address_mask;
+	if (space && space != &collector->kernel && collector->arch)
+		address &= address_space_code_mask(space, collector->arch);
 
 	const struct mapping *mapping =
 		space ? address_space_use(space, &collector->modules, address - is_return) : NULL;
@@ -140,7 +140,8 @@ static enum stack_end add_unwound_frames(struct collector *collector,
 	/* A kernel thread, or a task that has given up its memory to exit. */
 	if (!space || sample->abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return sample->is_in_kernel ? STACK_END_ROOT : STACK_END_TRUNCATED;
-	if (arch && arch->word_size == sizeof(uint64_t) && sample->abi == PERF_SAMPLE_REGS_ABI_32)
+	if (arch &&
+	    (arch->word_size == sizeof(uint32_t)) != (sample->abi == PERF_SAMPLE_REGS_ABI_32))
 		arch = arch->compat;
 	if (arch)
 		read_registers(arch, sample, &request.registers, &has_pc);
@@ -259,8 +260,8 @@ void collector_add_sample(struct collector *collector, struct task *task,
 {
 	if (!outbox_has_room_for(&collector->outbox, TRACE_GAP_LOST_SAMPLES))
 		return;
-tasks_follow_cgroup(&collector->tasks, task, sample->cgroup_id, sample->time_ns);
-collector_send(collector, task, sample->time_ns, sample->cpu, event, weight,
+	tasks_follow_cgroup(&collector->tasks, task, sample->cgroup_id, sample->time_ns);
+	collector_send(collector, task, sample->time_ns, sample->cpu, event, weight,
 		       collector_unwind(collector, task, sample));
 	cpu_activity_mark(&collector->activity, sample->cpu);
 }

@@ -32,6 +32,18 @@ static inline bool mapping_covers(const struct mapping *mapping, uint64_t addres
 	return mapping && address - mapping->start < mapping->end - mapping->start;
 }
 
+/*
+ * Clears the signature from an arm64 return address. Kernels differ in how many bits an address
+ * has, but the vDSO is near the top, so the highest mapping shows it.
+ */
+static inline uint64_t address_space_code_mask(const struct address_space *space,
+					       const struct arch *arch)
+{
+	uint64_t top = space->sorted.count ? vector_last(&space->sorted).end - 1 : 0;
+
+	return arch->code_address_mask | (UINT64_MAX >> __builtin_clzll(top | 1)) >> 32 << 32;
+}
+
 static inline const struct mapping *address_space_find(const struct address_space *space,
 						       uint64_t address)
 {

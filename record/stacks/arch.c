@@ -2,12 +2,15 @@
 
 #include "common/memory.h"
 
-static const struct arch *const architectures[] = { &arch_x86_64, &arch_arm64 };
+static const struct arch *const architectures[] = { &arch_x86_64, &arch_arm64, &arch_arm };
 
 const struct arch *arch_by_name(const char *machine)
 {
+	/* 32-bit Arm goes by its version, such as armv7l. */
+	const char *name = strncmp(machine, "armv", strlen("armv")) ? machine : arch_arm.name;
+
 	for (size_t i = 0; i < ARRAY_SIZE(architectures); i++) {
-		if (!strcmp(machine, architectures[i]->name))
+		if (!strcmp(name, architectures[i]->name))
 			return architectures[i];
 	}
 	return NULL;

@@ -1,6 +1,7 @@
 #include <elf.h>
 
 #include "record/stacks/arch.h"
+#include "record/stacks/arm64_frame.h"
 
 /* DWARF columns 0 to 31 are perf's bits of the same numbers. */
 enum {
@@ -11,7 +12,10 @@ enum {
 	PERF_BIT_PC
 };
 
-#define ADDRESS_BITS 48
+#define FEWEST_ADDRESS_BITS                                                   \
+	36 /* above a kernel's own number, a return address has its signature \
+	    */
+#define SIGNAL_REGISTERS_OFFSET 312 /* of `uc.uc_mcontext.regs` in `struct rt_sigframe` */
 #define INSTRUCTION_SIZE 4
 #define BTI_C 0xd503245f
 #define PUSH_X16_LR 0xa9bf7bf0
@@ -120,7 +124,7 @@ const struct arch arch_arm64 = {
 	.name = "aarch64",
 	.elf_machine = EM_AARCH64,
 	.word_size = 8,
-	.code_address_mask = (1ULL << ADDRESS_BITS) - 1,
+	.code_address_mask = (1ULL << FEWEST_ADDRESS_BITS) - 1,
 	.perf_register_mask = (2ULL << PERF_BIT_PC) - 1,
 	.column_of_perf_bit = column_of_perf_bit,
 	.pc_perf_bit = PERF_BIT_PC,
@@ -130,11 +134,15 @@ const struct arch arch_arm64 = {
 	.return_column = LR,
 	.has_link_register = true,
 	.preserved_columns = (2ULL << LR) - (1ULL << X19),
+	.signal_return = "\x68\x11\x80\xd2\x01\x00\x00\xd4", /* mov x8, #139; svc #0 */
+	.signal_return_size = 2 * INSTRUCTION_SIZE,
+	.signal_registers_offset = SIGNAL_REGISTERS_OFFSET,
 	.call_before = call_before,
 	.frame_setup = "\xfd\x03\x00\x91", /* mov x29, sp */
 	.frame_setup_size = INSTRUCTION_SIZE,
 	.next_plt_stub = next_plt_stub,
 	.plt_frame = plt_frame,
+	.read_frame = arm64_frame_rule,
 	.tail_jump = tail_jump,
 #ifdef __aarch64__
 	.run_integer_chain = run_integer_chain,

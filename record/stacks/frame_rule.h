@@ -8,7 +8,8 @@ enum rule_kind {
 	RULE_FROM_SP,
 	RULE_FROM_FP,
 	RULE_GENERAL, /* only libdw's full rules describe it */
-	RULE_SIGNAL,  /* the same, and the caller was interrupted rather than calling */
+	RULE_SIGNAL,  /* the same, or with `cfa_offset` saved registers; the caller was interrupted
+		       */
 	RULE_ROOT,    /* there is no caller */
 	RULE_PLANTED, /* a root that is returned to without having called, as by makecontext */
 	RULE_FRAME_POINTER, /* no table, but the code keeps frame pointers */

@@ -26,18 +26,30 @@ static const struct plt_section *section_at(struct plt *plt, const struct elf_fi
 	return NULL;
 }
 
-static bool find_relocation(const struct elf_file *file, const GElf_Shdr *table, uint64_t slot,
-			    Elf64_Rela *found)
+static bool is_64_bit(const struct elf_file *file)
 {
-	const size_t piece_size = RELOCATIONS_PER_READ * sizeof(*found);
-	AUTO_FREE Elf64_Rela *piece = memory_resize(NULL, piece_size, 1);
+	return file->header.e_ident[EI_CLASS] == ELFCLASS64;
+}
 
+/* 32-bit files have `.rel` sections, whose entries have no addend. */
+static bool find_relocation(const struct elf_file *file, const char *suffix, uint64_t slot,
+			    GElf_Shdr *table, GElf_Rela *found)
+{
+	const size_t word = is_64_bit(file) ? sizeof(uint64_t) : sizeof(uint32_t);
+	const size_t piece_size = RELOCATIONS_PER_READ * sizeof(*found);
+	AUTO_FREE char *name = string_format("%s%s", is_64_bit(file) ? ".rela" : ".rel", suffix);
+	AUTO_FREE uint8_t *piece = memory_resize(NULL, piece_size, 1);
+
+	if (!elf_file_section(file, name, table))
+		return false;
 	for (uint64_t done = 0; done < table->sh_size; done += piece_size) {
 		size_t size = elf_file_read_offset(file, table->sh_offset + done, piece,
 						   (size_t)MIN(piece_size, table->sh_size - done));
 
-		for (size_t i = 0; i < size / sizeof(*found); i++) {
-			*found = piece[i];
+		for (struct cursor entries = cursor_over(piece, size); cursor_left(&entries);) {
+			found->r_offset = cursor_number(&entries, word);
+			found->r_info = cursor_number(&entries, word);
+			found->r_addend = is_64_bit(file) ? (int64_t)cursor_u64(&entries) : 0;
 			if (found->r_offset == slot)
 				return true;
 		}
@@ -52,16 +64,15 @@ static char *name_of_slot(const struct elf_file *file, const struct symbols *sym
 	GElf_Shdr relocations;
 	GElf_Shdr table;
 	GElf_Shdr strings;
-	Elf64_Rela relocation;
-	Elf64_Sym symbol;
+	GElf_Rela relocation;
+	uint32_t name_offset; /* a symbol's first field */
 
-	if (!(elf_file_section(file, ".rela.plt", &relocations) &&
-	      find_relocation(file, &relocations, slot, &relocation)) &&
-	    !(elf_file_section(file, ".rela.dyn", &relocations) &&
-	      find_relocation(file, &relocations, slot, &relocation)))
+	if (!find_relocation(file, ".plt", slot, &relocations, &relocation) &&
+	    !find_relocation(file, ".dyn", slot, &relocations, &relocation))
 		return NULL;
 
-	uint64_t index = ELF64_R_SYM(relocation.r_info);
+	uint64_t index =
+		is_64_bit(file) ? ELF64_R_SYM(relocation.r_info) : ELF32_R_SYM(relocation.r_info);
 
 	if (!index) {
 		const struct symbol *resolver =
@@ -71,10 +82,9 @@ static char *name_of_slot(const struct elf_file *file, const struct symbols *sym
 	}
 	if (gelf_getshdr(elf_getscn(file->elf, relocations.sh_link), &table) &&
 	    gelf_getshdr(elf_getscn(file->elf, table.sh_link), &strings) &&
-	    elf_file_read_offset(file, table.sh_offset + index * sizeof(symbol), &symbol,
-				 sizeof(symbol)) == sizeof(symbol))
-		elf_file_read_offset(file, strings.sh_offset + symbol.st_name, name,
-				     sizeof(name) - 1);
+	    elf_file_read_offset(file, table.sh_offset + index * table.sh_entsize, &name_offset,
+				 sizeof(name_offset)) == sizeof(name_offset))
+		elf_file_read_offset(file, strings.sh_offset + name_offset, name, sizeof(name) - 1);
 	return *name && elf_file_is_unchanged(file) ? symbol_demangle(name) : NULL;
 }
 

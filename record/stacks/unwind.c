@@ -2,6 +2,7 @@
 
 #include "record/stacks/dwarf_frame.h"
 #include "record/stacks/location.h"
+#include "record/stacks/saved_registers.h"
 
 /* Outcomes of a step that are no reason for a stack to end. */
 #define GO_ON STACK_END_KNOWN
@@ -24,6 +25,7 @@ struct walk {
 	const struct stack_copy *stack;
 	struct registers registers;
 	const struct mapping *mapping; /* of `registers.pc` */
+	uint64_t code_mask;
 	bool only_general;
 	enum arrival arrival;
 	size_t raiser_depth; /* counts the frames up to one that raises an exception; or 0 */
@@ -181,8 +183,14 @@ static inline unsigned int step(struct walk *walk, union frame_rule rule, uint64
 		if (__builtin_expect(walk->only_general, 0) && has_full_row(walk, offset))
 			return step_in_general(walk, offset);
 		return step_by_rule(walk, rule);
-	case RULE_GENERAL:
 	case RULE_SIGNAL:
+		if (!rule.cfa_offset)
+			return step_in_general(walk, offset);
+		return registers_restore_all(&walk->registers, walk->arch, walk->stack,
+					     (uint64_t)rule.cfa_offset)
+			       ? GO_ON
+			       : STACK_END_TRUNCATED;
+	case RULE_GENERAL:
 		return step_in_general(walk, offset);
 	case RULE_FRAME_POINTER:
 		return step_by_frame_pointer(walk);
@@ -214,7 +222,7 @@ static void remember(struct walk *walk, struct remembered_frame frame)
 static unsigned int visit_frame(struct walk *walk, u64_vector *locations)
 {
 	const struct unwind_request *request = walk->request;
-	uint64_t pc = walk->registers.pc & walk->arch->code_address_mask;
+	uint64_t pc = walk->registers.pc & walk->code_mask;
 	uint64_t sp = walk->registers.value[walk->arch->sp_column];
 
 	if (!mapping_covers(walk->mapping, pc - is_return(walk)))
@@ -350,6 +358,7 @@ static unsigned int walk_stack(const struct unwind_request *request, bool only_g
 		.arch = request->arch,
 		.stack = &request->stack,
 		.registers = request->registers,
+		.code_mask = address_space_code_mask(request->space, request->arch),
 		.only_general = only_general,
 	};
 	size_t last = locations->count + UNWIND_MAX_DEPTH;
@@ -386,6 +395,8 @@ enum stack_end unwind_stack(const struct unwind_request *request, u64_vector *lo
 	struct unwind_memory *memory = request->memory;
 	size_t before = locations->count;
 
+	if (request->arch->unwind)
+		return request->arch->unwind(request, locations);
 	if (memory->space_version != request->space->version)
 		memory->frames.count = 0;
 	prefetch(&request->stack, memory);

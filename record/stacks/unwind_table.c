@@ -204,6 +204,9 @@ static union frame_rule rule_without_table(struct unwind_table *table, const str
 		return frame_rule_of(RULE_ROOT);
 	if (plt_frame_at(&table->plt, table->file, arch, address, &frame))
 		return rule_from_size(arch, frame.stack_bytes);
+	if (arch->read_frame &&
+	    arch->read_frame(table->file, address + is_return, is_return, &rule))
+		return rule;
 	if ((!is_return && frame_setup_rule(table, arch, offset, &rule)) ||
 	    scanned_rule(table, arch, address + is_return, &rule))
 		return rule;
@@ -259,6 +262,22 @@ static enum rule_kind check_return(struct unwind_table *table, const struct arch
 	return RULE_ABSENT;
 }
 
+/* A sample finds the thread before, at or just after the system call. */
+static bool returns_from_signal(const struct unwind_table *table, const struct arch *arch,
+				uint64_t offset, bool is_return)
+{
+	uint8_t code[2 * ARCH_CALL_BYTES];
+	size_t size = arch->signal_return_size;
+	size_t before = is_return ? 0 : size;
+
+	if (!size)
+		return false;
+
+	size_t count = elf_file_read_offset(table->file, offset - before, code, before + size);
+
+	return memmem(code, count, arch->signal_return, size) != NULL;
+}
+
 static bool row_goes_on(Dwarf_Frame *frame, uint64_t address)
 {
 	Dwarf_Addr end;
@@ -290,6 +309,11 @@ union frame_rule unwind_table_derive(struct unwind_table *table, const struct ar
 	 */
 	bool is_doubtful = is_return && rule.kind != RULE_SIGNAL &&
 			   (arrival != ARRIVAL_BY_TABLE || !row_goes_on(frame, address + 1));
+
+	if ((is_doubtful || !frame) && returns_from_signal(table, arch, offset, is_return))
+		return (union frame_rule){ .kind = RULE_SIGNAL,
+					   .cfa_offset = arch->signal_registers_offset };
+
 	enum rule_kind verdict =
 		is_doubtful ? check_return(table, arch, address + 1, arrival) : RULE_ABSENT;
 
