@@ -187,7 +187,8 @@ static bool finish(struct recording *recording, struct error *error)
 	if (!scribe_finish(recording->scribe, &totals, error))
 		return false;
 	status_show_result(&totals, &recording->output, source,
-			   recording->settings->stacks == STACKS_DWARF);
+			   source && !source->only_follows_frame_pointers &&
+				   recording->settings->stacks == STACKS_DWARF);
 	return true;
 }
 

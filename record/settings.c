@@ -59,6 +59,7 @@ static bool set_stacks(void *field, const char *argument, struct error *error)
 	if (!cli_choose(name, stack_mode_names, &mode, error))
 		return false;
 	settings->stacks = (enum stack_mode)mode;
+	settings->names_stack_mode = true;
 	if (size && mode != STACKS_DWARF)
 		return error_usage(error, "only dwarf takes a size");
 	return !size || set_stack_size(&settings->stack_size, size + 1, error);
@@ -72,6 +73,13 @@ static bool set_any_stacks(void *field, const char *argument, struct error *erro
 	return true;
 }
 
+static bool set_backend(void *field, const char *argument, struct error *error)
+{
+	static const char *const names[] = { "auto", "perf", "lperf", NULL };
+
+	return cli_choose(argument, names, field, error);
+}
+
 /* perf counts this in milliseconds and pqos in tenths of a second, so a bare number is unclear. */
 static bool set_interval(void *field, const char *argument, struct error *error)
 {
@@ -83,7 +91,8 @@ static bool set_interval(void *field, const char *argument, struct error *error)
 }
 
 const struct cli_option sampling_options[] = {
-	{ "Ff", "frequency freq", "HZ", set_rate, FIELD(rate_hz), "samples a second (999)" },
+	{ "Ff", "frequency freq", "HZ", set_rate, FIELD(rate_hz),
+	  "samples a second (999; lperf: 100)" },
 	{ "", "period", "N", cli_set_count, FIELD(period), "sample every Nth event instead" },
 	{ "e", "event", "EVENT", cli_add_text, FIELD(event_words),
 	  "what to sample, in perf's spelling (cpu-clock)" },
@@ -96,6 +105,8 @@ const struct cli_option sampling_options[] = {
 	  "bytes of stack copied for each sample (64K)" },
 	{ "", "ring-size", "SIZE", set_ring_size, FIELD(ring_size),
 	  "bytes in each CPU's ring (what the limits allow, up to 8M)" },
+	{ "", "backend", "NAME", set_backend, FIELD(backend),
+	  "auto (default): perf, else lperf; perf; lperf: OpenHarmony's /dev/lperf" },
 	{ 0 },
 };
 

@@ -11,6 +11,12 @@ enum stack_mode {
 	STACKS_UNSET
 };
 
+enum backend {
+	BACKEND_AUTO,
+	BACKEND_PERF,
+	BACKEND_LPERF
+};
+
 extern const char *const stack_mode_names[];
 
 /* A number that is 0 was not given. */
@@ -29,9 +35,11 @@ struct settings {
 	uint64_t period;
 	string_vector event_words;
 	enum stack_mode stacks;
+	bool names_stack_mode; /* rather than taking the default, as -g does */
 	bool is_off_cpu;
 	uint64_t stack_size;
 	uint64_t ring_size;
+	int backend;
 
 	/* From settings_complete. */
 	bool asks_for_samples; /* by an option, and not just by default */

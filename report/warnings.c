@@ -82,6 +82,30 @@ static void warn_of_clock(const struct report *report)
 			  mismatch);
 }
 
+/* What lperf does not report was taken from /proc, or from when a sample arrived. */
+static void warn_of_lperf(const struct report *report)
+{
+	const struct query *query = report->query;
+	const char *left_out = model_fact(&report->model, "threads_left_out", NULL);
+	const char *view = query->view->option.names ? query->view->option.names : "";
+	bool lists_samples = !strcmp(view, "samples");
+
+	if (left_out)
+		log_error("warning: %s threads were not sampled, because lperf takes 10 at once",
+			  left_out);
+	if (model_fact(&report->model, "sample_cpus", NULL) &&
+	    (lists_samples || query->filter.cpus.count || query->by == BY_CPU ||
+	     !strcmp(view, "hist")))
+		log_error(
+			"each sample's CPU, and so its MHz, is approximate: lperf reports none, so "
+			"it is where /proc last saw the thread");
+	if (model_fact(&report->model, "sample_times", NULL) &&
+	    (lists_samples || filter_has_time(&query->filter)))
+		log_error(
+			"sample times are approximate: lperf used another clock, so they are when "
+			"the samples arrived");
+}
+
 void report_warn(const struct report *report)
 {
 	if (report->model.recording_count > 1)
@@ -92,6 +116,7 @@ void report_warn(const struct report *report)
 				  : "");
 	warn_of_gaps(&report->totals);
 	warn_of_clock(report);
+	warn_of_lperf(report);
 	warn_of_selection(report);
 	if (report->query->show != SHOW_CPU && report->query->view->needs_stacks &&
 	    !strcmp(model_fact(&report->model, "off_cpu", ""), "durations"))
