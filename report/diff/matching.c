@@ -46,6 +46,7 @@ struct matcher {
 	struct model *joint;
 	regex_t suffixes;
 	struct interner keys; /* numbers the joint functions */
+	size_t first_of_side; /* of those that the side being matched has added */
 };
 
 static char *plain_name(const struct matcher *matcher, const char *name)
@@ -60,10 +61,12 @@ static uint32_t match_function(struct matcher *matcher, const struct function *f
 			       const struct module *module, struct module_match match)
 {
 	struct model *joint = matcher->joint;
-	AUTO_FREE char *name = function->is_named || match.is_same_build
-				       ? plain_name(matcher, function->name)
-				       : string_copy(UNNAMED);
-	AUTO_FREE char *key = string_format("%s\n%s", match.key, name);
+	bool keeps_name = function->is_named || match.is_same_build;
+	AUTO_FREE char *name =
+		keeps_name ? plain_name(matcher, function->name) : string_copy(UNNAMED);
+	/* With no name to go by, a renamed module must at least start as it did. */
+	int stem = keeps_name ? 0 : (int)strcspn(module->name, ".-0123456789");
+	AUTO_FREE char *key = string_format("%s\n%.*s\n%s", match.key, stem, module->name, name);
 	uint32_t id = interner_index(&matcher->keys, key);
 
 	if (id == joint->functions.count) {
@@ -72,6 +75,10 @@ static uint32_t match_function(struct matcher *matcher, const struct function *f
 		vector_push(&joint->functions, { .name = interner_text(&joint->texts, name),
 						 .module = model_add_module(joint, &shown),
 						 .is_named = function->is_named });
+	} else if (id >= matcher->first_of_side &&
+		   strcmp(model_module_of(joint, id)->name, module->name) != 0) {
+		joint->functions.items[id].module =
+			model_add_module(joint, &(struct trace_module){ "[several]", "", "" });
 	}
 	return id;
 }
@@ -83,6 +90,7 @@ static void match_side(struct matcher *matcher, const struct model *model,
 	AUTO_FREE uint32_t *functions = memory_zeroed(model->functions.count, sizeof(*functions));
 	const struct stack *stacks = model->stacks.all.items;
 
+	matcher->first_of_side = matcher->joint->functions.count;
 	vector_for_each (module, &model->modules)
 		vector_push(&modules, match_module(module, other));
 	for (uint32_t id = 0; modules.count && id < model->functions.count; id++)

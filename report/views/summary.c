@@ -27,6 +27,7 @@ struct summary {
 	struct evidence evidence;
 	struct activity activity;
 	struct thread_counts threads;
+	uint64_t sample_count;  /* without waits */
 	uint64_t clocked_count; /* of samples whose clock speed is known */
 	uint64_t mhz_sum;
 	uint32_t lowest_mhz;
@@ -42,7 +43,10 @@ static void add_samples(void *state, struct report *report, const struct sample 
 	activity_add(&summary->activity, report, samples, count);
 	thread_counts_add(&summary->threads, report, samples, count);
 	for (const struct sample *sample = samples; sample < samples + count; sample++) {
-		if (!sample->mhz)
+		bool is_wait = report->model.events.items[sample->event].kind > TRACE_EVENT_COUNT;
+
+		summary->sample_count += !is_wait;
+		if (is_wait || !sample->mhz)
 			continue;
 		summary->lowest_mhz = summary->clocked_count++
 					      ? MIN(summary->lowest_mhz, sample->mhz)
@@ -89,10 +93,10 @@ static void put_quality(const struct summary *summary, struct report *report)
 					      : "no stacks");
 
 	output_note(&report->output, STYLE_PLAIN,
-		    "Samples: %" PRIu64 " of %s%s%s%s, %" PRIu64 " lost, %s",
-		    summary->threads.total, report->model.events.items[report->event].name,
-		    rate ? " at " : "", rate ? rate : "", rate ? " Hz" : "",
-		    totals->gaps[TRACE_GAP_LOST_SAMPLES], stacks);
+		    "Samples: %" PRIu64 " of %s%s%s%s, %" PRIu64 " lost, %s", summary->sample_count,
+		    report->model.events.items[report->event].name, rate ? " at " : "",
+		    rate ? rate : "", rate ? " Hz" : "", totals->gaps[TRACE_GAP_LOST_SAMPLES],
+		    stacks);
 	if (summary->clocked_count)
 		output_note(&report->output, STYLE_PLAIN,
 			    "Clock:   %" PRIu64 " MHz on average, %" PRIu32 " to %" PRIu32 " (%s)",
@@ -196,8 +200,13 @@ static bool finish(void *state, struct report *report, struct error *error)
 
 	findings_collect(&summary->evidence, report, &findings);
 	put_recording(report);
-	if (report->event != NO_EVENT)
+	if (report->event != NO_EVENT && report->query->show != SHOW_OFF)
 		put_quality(summary, report);
+	if (report->query->show != SHOW_CPU)
+		output_note(output, STYLE_PLAIN,
+			    "Shown:   %s, in %s; a thread's samples include its waits",
+			    report->query->show == SHOW_OFF ? "time off CPU" : "wall time",
+			    report_unit(report));
 	put_activity(summary, report);
 	if (summary->threads.total)
 		put_profile(summary, report, count_rows_left(&findings));

@@ -14,7 +14,7 @@ class Curves {
     }
     this.profile = profile;
     this.lanes = [...lanes.values()].map(curves => this.addLane(curves))
-      .filter(lane => lane.top > 0);
+      .filter(lane => lane.top > 0).sort((a, b) => a.curves[0].isRate - b.curves[0].isRate);
     byId("curves").append(...this.lanes.map(lane => lane.row));
   }
 

@@ -1,0 +1,152 @@
+"""`rep new.trc --diff old.trc`, and merging traces."""
+
+import support
+from scripted_trace import COUNT, Trace
+from support import folded, info, rep, rows, workload
+
+COLUMNS = "base_ms new_ms delta_ms base_pct new_pct significant function module".split()
+
+
+def marked(changes):
+    return {change["function"] for change in changes if change["significant"] == "yes"}
+
+
+class Diff(support.TestCase):
+    def pair(self, old, new):
+        return new.write(self.trace), "--diff", old.write(self.folder / "old.trc")
+
+    def random_pair(self, old, new, seed=0):
+        return self.pair(Trace().run_randomly(old, seed), Trace().run_randomly(new, seed + 1))
+
+    def record_pair(self, old_ms, new_ms):
+        """Of two builds, under two names."""
+        old = self.record("-F", 4000, workload("phases.c", "-no-pie"), *old_ms)
+        old = old.rename(self.folder / "old.trc")
+        return self.record("-F", 3000, workload("phases.c"), *new_ms), "--diff", old
+
+    def test_function_made_a_fifth_slower_heads_the_diff(self):
+        pair = self.record_pair((600, 500, 400), (600, 600, 400))
+        changes = rows(*pair)
+        self.assertEqual(list(changes[0]), COLUMNS)
+        self.assertEqual((changes[0]["function"], marked(changes)), ("lay_out", {"lay_out"}))
+        self.assertAlmostEqual(float(changes[0]["delta_ms"]), 100, delta=30)
+
+    def test_program_made_a_fifth_slower_throughout_shows_as_that(self):
+        pair = self.record_pair((500, 500, 500), (600, 600, 600))
+        self.assertEqual(marked(rows(*pair)), {"parse", "lay_out", "paint"})
+        self.assertRegex(rep(*pair).stdout, r"\+(1[6-9]|2[0-4])\.\d%, beyond noise.*throughout")
+
+    def test_two_runs_of_one_program_show_nothing_beyond_noise(self):
+        pair = self.record_pair((300, 200, 100), (300, 200, 100))
+        self.assertEqual(marked(rows(*pair)), set())
+        self.assertIn("within noise. No function changed", rep(*pair).stdout)
+
+    def test_chance_marks_none_of_a_thousand_functions(self):
+        program = {f"main;f{i}": 10 + i % 40 for i in range(1000)}
+        changes = rows(*self.random_pair(program, program))
+        self.assertGreater(len(changes), 990)
+        self.assertEqual(marked(changes), set())
+
+    def test_few_percent_between_long_runs_is_noise(self):
+        pair = self.pair(Trace().run("main", 40000), Trace().run("main", 41600))
+        self.assertEqual(marked(rows(*pair)), set())
+
+    def test_one_dominant_function_is_not_called_throughout(self):
+        old = Trace().run("big", 5000).run("small", 100)
+        new = Trace().run("big", 6000).run("small", 100)
+        self.assertIn("1 of 2 functions changed", rep(*self.pair(old, new)).stdout)
+
+    def test_time_is_compared_whatever_the_rates(self):
+        (change,) = rows(*self.pair(Trace(period_us=250).run("f", 400), Trace().run("f", 300)))
+        self.assertEqual([change[name] for name in COLUMNS[:3]], ["100.0", "300.0", "200.0"])
+
+    def test_names_match_across_suffixes_and_renamed_modules(self):
+        old = Trace(program="app-old", build="aa")
+        new = Trace(program="app-new", build="bb")
+        for before, after in [
+            ("main;f.constprop.0.isra.0", "main;f.lto_priv.3"),
+            ("main;g;g.part.0", "main;g"),
+            ("main;h.cold", "main;h.llvm.123456"),
+            ("main;ns::k [clone .isra.0]", "main;ns::k"),
+            ("main;m::n::h0123456789abcdef", "main;m::n::hfedcba9876543210"),
+            ("main;inflate@libz.so.1.2", "main;inflate@libz.so.1.3"),
+            ("main;4096", "main;8192"),
+        ]:
+            old.run(before, 10)
+            new.run(after, 10)
+        changes = rows(*self.pair(old, new), "--stacks")
+        self.assertEqual(
+            {change["stack"]: change["delta_ms"] for change in changes},
+            {f"main;{name}": "0.0" for name in "f g h ns::k m::n inflate [unnamed]".split()},
+        )
+
+    def test_equal_names_in_two_modules_and_addresses_in_one_build_stay_apart(self):
+        def trace(first):
+            return Trace().run("f@a", first).run("f@b", 5).run("16@a", first).run("32@a", 5)
+
+        changes = rows(*self.pair(trace(1), trace(9)))
+        self.assertEqual(
+            {(change["function"], change["module"]): change["delta_ms"] for change in changes},
+            {("f", "a"): "8.0", ("f", "b"): "0.0", ("a+0x10", "a"): "8.0", ("a+0x20", "a"): "0.0"},
+        )
+
+    def test_modules_that_are_gone_are_not_blamed_on_one_of_them(self):
+        old = Trace().run("16@xz", 5).run("16@gzip", 3).run("f@xz", 1).run("f@gzip", 1)
+        changes = rows(*self.pair(old, Trace().run("main", 1)))
+        self.assertEqual(
+            [(change["function"], change["module"], change["delta_ms"]) for change in changes[:3]],
+            [
+                ("[unnamed]", "xz", "-5.0"),
+                ("[unnamed]", "gzip", "-3.0"),
+                ("f", "[several]", "-2.0"),
+            ],
+        )
+
+    def test_stacks_tell_which_caller_got_slower(self):
+        old = Trace().run("a;copy", 500).run("b;copy", 500).run("gone", 7)
+        pair = self.pair(old, Trace().run("b;copy", 900).run("a;copy", 500))
+        first = rows(*pair, "--stacks")[0]
+        self.assertEqual((first["stack"], first["significant"]), ("b;copy", "yes"))
+        self.assertEqual(
+            sorted(rep(*pair, "--folded").stdout.splitlines()),
+            ["main;a;copy 500 500", "main;b;copy 500 900", "main;gone 7 0"],
+        )
+
+    def test_filters_apply_to_both_traces(self):
+        old = Trace().run("x", 5).run("a;f", 10).run("b;g", 20)
+        changes = rows(*self.pair(old, Trace().run("b;g", 30).run("a;f", 40)), "--focus", "^b$")
+        self.assertEqual([(c["function"], c["delta_ms"]) for c in changes], [("g", "10.0")])
+
+    def test_one_long_wait_that_grew_is_significant(self):
+        old = Trace().run("main", 100).wait("main;sleep", 1_000_000)
+        new = Trace().run("main", 100).wait("main;sleep", 1_500_000)
+        first = rows(*self.pair(old, new), "--show", "wall")[0]
+        self.assertEqual((marked([first]), first["delta_ms"]), ({"sleep"}, "500.0"))
+
+    def test_counters_are_compared(self):
+        old = Trace().pass_time(1000).count("cycles", 10**6).count("instructions", 10**6)
+        new = Trace().pass_time(1000).count("instructions", 1010000).count("cycles", 1500000)
+        changes = rows(*self.pair(old.count("branches", 5), new), "--counters")
+        self.assertEqual(
+            [(row["event"], row["delta"], row["significant"]) for row in changes],
+            [("cycles", "500000", "yes"), ("instructions", "10000", "no"), ("branches", "", "")],
+        )
+
+    def test_what_cannot_be_compared_is_refused(self):
+        faults = Trace(event="page-faults", kind=COUNT).run("main", 5)
+        pair = self.pair(faults, Trace().run("main", 5))
+        self.assertIn("cannot compare page-faults", rep(*pair, status=1).stderr)
+        self.assertIn("applies only to", rep(*pair, "--threads", status=2).stderr)
+        self.assertIn("has no samples", rep(*pair, "--comm", "absent", status=1).stderr)
+        self.assertIn("absent.trc", rep(self.trace, "--diff", "absent.trc", status=1).stderr)
+
+
+class Merge(support.TestCase):
+    def test_traces_are_added_up_and_rep_says_so(self):
+        first = Trace().run("main;a", 30).run("main;b", 10).write(self.folder / "1.trc")
+        second = Trace(period_us=500).run("main;b", 40).write(self.folder / "2.trc")
+        self.assertEqual(
+            folded(first, second), {("main", "main", "a"): 30, ("main", "main", "b"): 30}
+        )
+        self.assertEqual(info(first, second)["duration_s"], "0.060")
+        self.assertRegex(rep(first, second).stderr, "merged 2 traces.*rates differ")

@@ -1,0 +1,109 @@
+"""What `rep` points out unasked, and that it keeps quiet when all is well."""
+
+import fcntl
+import os
+import pty
+import select
+import termios
+
+import support
+from scripted_trace import Trace
+from support import REP, rep
+
+
+def on_cpu_rated(mhz):
+    return Trace().level("cpu0", "max_frequency", mhz)
+
+
+class Summary(support.TestCase):
+    def summary(self, trace, *options, **environment):
+        return rep(trace.write(self.trace), *options, env={**os.environ, **environment}).stdout
+
+    def findings(self, trace):
+        return [line[2:] for line in self.summary(trace).splitlines() if line.startswith("* ")]
+
+    def test_healthy_trace_has_no_findings(self):
+        trace = on_cpu_rated(3000).level("cpu0", "frequency_cap", 3000)
+        trace.level("cpu-thermal", "temperature", 95, "C").run("main", 500, mhz=2800)
+        self.assertEqual(self.findings(trace.usage("main", 500, 100).count("cycles", 9)), [])
+
+    def test_busy_thread_well_below_the_top_clock_is_named(self):
+        trace = on_cpu_rated(3000).run("main", 300, "fast", mhz=3000)
+        (finding,) = self.findings(trace.run("main", 200, "slow", mhz=1200))
+        self.assertRegex(finding, r"slow-101 ran at 1200 MHz .* top clock, 3000 MHz\.$")
+
+    def test_cap_and_heat_behind_a_low_clock_are_named(self):
+        trace = on_cpu_rated(3000).level("cpu0", "frequency_cap", 1200)
+        trace.level("soc", "temperature", 91, "C").level("battery", "temperature", 30, "C")
+        (finding,) = self.findings(trace.run("main", 200, mhz=1200))
+        self.assertRegex(finding, "cap went as low as 1200 MHz.* soc reached 91 °C")
+
+    def test_low_clock_is_fine_on_a_small_core_or_for_a_thread_that_mostly_sleeps(self):
+        trace = on_cpu_rated(3000).level("cpu1", "max_frequency", 1200)
+        trace.run("main", 200, "small", cpu=1, mhz=1200)
+        for _ in range(100):
+            trace.run("main", 1, "sleepy", mhz=600).pass_time(20_000)
+        self.assertEqual(self.findings(trace), [])
+
+    def test_without_a_rated_clock_the_highest_seen_stands_in(self):
+        trace = Trace().run("main", 20, mhz=3000).run("main", 180, mhz=1000)
+        self.assertIn("highest clock seen, 3000 MHz", self.findings(trace)[0])
+
+    def test_thread_that_mostly_waited_for_a_cpu_is_named(self):
+        trace = Trace().run("main", 100, "starved").run("main", 400, "hog")
+        (finding,) = self.findings(trace.usage("starved", 100, 400).usage("hog", 400, 100))
+        self.assertIn("starved-100 mostly waited for a CPU: 400 ms, against 100 ms", finding)
+
+    def test_multiplexed_counters_are_named_and_their_view_offered(self):
+        text = self.summary(Trace().pass_time(10**6).count("cycles", 100, running=0.4))
+        self.assertIn("multiplexed, and one ran only 40% of the time", text)
+        self.assertIn("More: --counters --readings --info", text)
+
+    def test_views_of_waits_are_offered_only_if_there_are_waits(self):
+        self.assertNotIn("--show", self.summary(Trace().run("main", 5)))
+        self.assertIn("--hist offcpu", self.summary(Trace().run("main", 5).wait("main", 9)))
+
+    def test_waits_are_not_counted_as_samples_of_the_clock(self):
+        text = self.summary(Trace().run("main", 5).wait("main", 9), "--show", "wall")
+        self.assertIn("Samples: 5 of cpu-clock", text)
+        self.assertIn("wall time, in µs", text)
+
+    def test_plot_shows_when_the_program_was_busy(self):
+        trace = Trace().run("main", 2000).pass_time(2 * 10**6)
+        for _ in range(500):
+            trace.run("main", 1).pass_time(1000)
+        _, bars, scale = self.summary(trace).split("|")
+        self.assertEqual((bars[:19], bars[21:39], bars[41:]), ("█" * 19, " " * 18, "▄" * 9))
+        self.assertAlmostEqual(float(scale.split()[1]), 1, delta=0.02)
+
+    def test_summary_with_many_findings_stays_one_screen(self):
+        trace = on_cpu_rated(3000).level("cpu0", "frequency_cap", 1200)
+        for i in range(15):
+            trace.run(f"main;{16 * i}", 100, f"worker{i}", mhz=1200).usage(f"worker{i}", 100, 900)
+        lines = self.summary(trace.count("cycles", 9, running=0.5), COLUMNS="80").splitlines()
+        self.assertEqual(sum(line.startswith("* ") for line in lines), 4)
+        self.assertLessEqual(len(lines), 30)
+        self.assertLessEqual(max(map(len, lines)), 80)
+
+    def test_long_read_shows_progress_on_a_terminal(self):
+        recording = Trace().run("main", 50000).write(self.trace).read_bytes()
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        self.addCleanup(os.close, theirs)
+        reader = self.start(
+            *(REP, "-", "--top"),
+            text=False,
+            stderr=theirs,
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(2, termios.TIOCSCTTY, 0),
+        )
+
+        def feed_until_it_speaks():
+            reader.stdin.write(recording * 20)
+            reader.stdin.flush()
+            return select.select([ours], [], [], 0)[0]
+
+        support.wait_until(feed_until_it_speaks, "rep shows its progress")
+        self.assertRegex(os.read(ours, 200), rb"reading standard input: [\d.]+ MB")
+        reader.stdin.close()
+        self.finish(reader)
