@@ -63,7 +63,9 @@ def go_binary(*flags):
     environment = {**os.environ, "GOCACHE": str(support.BUILD / "go-cache"), "GOFLAGS": ""}
     environment.setdefault("HOME", str(support.BUILD))
     source = WORKLOADS / "gopher.go"
-    support.run(shutil.which("go"), "build", *flags, "-o", folder / "gopher", source, env=environment)
+    support.run(
+        shutil.which("go"), "build", *flags, "-o", folder / "gopher", source, env=environment
+    )
     return folder / "gopher"
 
 

@@ -50,11 +50,15 @@ class Recording(NameCase):
         program = self.copy(workload("lifecycles.c"), "program")
         library = self.copy(plugin("first_work"), "plugin.so")
         target = self.start(program, "waits_then_works", library)
-        support.wait_until(lambda: "plugin.so" in open(f"/proc/{target.pid}/maps").read(), "it loads")
+        support.wait_until(
+            lambda: "plugin.so" in open(f"/proc/{target.pid}/maps").read(), "it loads"
+        )
         os.replace(self.copy(workload("shares.c"), "new"), program)
         os.replace(self.copy(plugin("other_work"), "new"), library)
         self.attach_and_release(target)
-        self.assertEqual({row["function"] for row in rows(self.trace, "--top")[:2]}, {"hot", "first_work"})
+        self.assertEqual(
+            {row["function"] for row in rows(self.trace, "--top")[:2]}, {"hot", "first_work"}
+        )
 
     def test_an_ordinary_user_gets_no_names_from_a_replaced_library(self):
         user, rec, program = self.as_ordinary_user(support.REC, workload("lifecycles.c"))
@@ -95,7 +99,9 @@ class Recording(NameCase):
         self.assertEqual(hottest[-4:], ("main", "generates_code", "boxed", "hot"))
 
     def test_a_perf_map_that_reuses_an_address_is_followed(self):
-        self.attach_and_release(self.start(workload("lifecycles.c"), "generates_code", "old", "new"))
+        self.attach_and_release(
+            self.start(workload("lifecycles.c"), "generates_code", "old", "new")
+        )
         for name, other in (("old", "new"), ("new", "old")):
             stacks = folded(self.trace, "--comm", name, "--focus", "^hot$")
             self.assertEqual(stacks.most_common(1)[0][0][-3:], ("generates_code", name, "hot"))

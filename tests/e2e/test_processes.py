@@ -66,7 +66,9 @@ class Lifecycles(ProcessCase):
         self.assertNotEqual(rows(self.trace, "--threads")[0]["pid"], str(target.pid))
 
     def test_exec_from_a_second_thread_changes_maps_and_name(self):
-        self.record(workload("lifecycles.c"), "execs_from_thread", workload("stack_shapes.c"), "big_frame")
+        self.record(
+            workload("lifecycles.c"), "execs_from_thread", workload("stack_shapes.c"), "big_frame"
+        )
         self.assertEqual(
             {(stack[0], *stack[-2:]) for stack, _ in folded(self.trace).most_common(2)},
             {("lifecycles", "work_then_exec", "hot"), ("stack_shapes", "big_frame", "hot")},
@@ -84,7 +86,9 @@ class Lifecycles(ProcessCase):
         same_pid = rows(self.trace, "--threads", "--tid", 500)
         self.assertEqual({row["comm"] for row in same_pid}, {"shares", "stack_shapes"})
         self.assert_hottest("main", "big_frame", "hot")
-        groups = {row["group"] for row in rows(self.trace, "--top", "--by", "process", "--pid", 500)}
+        groups = {
+            row["group"] for row in rows(self.trace, "--top", "--by", "process", "--pid", 500)
+        }
         self.assertEqual(groups, {"shares-500", "stack_shapes-500"})
 
     def test_attach_works_after_the_main_thread_has_exited(self):
@@ -123,7 +127,9 @@ class Lifecycles(ProcessCase):
         self.assertEqual(from_xml, from_json)
         self.assertEqual(from_csv, ["'" * name.startswith("=") + name for name in from_json])
         self.assertNotIn("\x1b", report("text") + rep(self.trace, "--hist", "cpufreq").stdout)
-        self.assertEqual({stack[0] for stack in folded(self.trace)}, {n.replace(";", ":") for n in shown})
+        self.assertEqual(
+            {stack[0] for stack in folded(self.trace)}, {n.replace(";", ":") for n in shown}
+        )
 
 
 class Privacy(ProcessCase):
@@ -176,7 +182,9 @@ class Limits(ProcessCase):
     def test_an_ordinary_user_records_their_own_program(self):
         self.record_as_user()
         self.assert_hottest("nest", "hot")
-        self.assertEqual(info(self.trace)["kernel_sampled"], "yes" if support.paranoid_level() < 2 else "no")
+        self.assertEqual(
+            info(self.trace)["kernel_sampled"], "yes" if support.paranoid_level() < 2 else "no"
+        )
         self.assertAlmostEqual(float(rows(self.trace, "--threads")[0]["cpu_ms"]), 150, delta=30)
 
     def test_little_locked_memory_gives_smaller_rings_and_says_so(self):
@@ -187,7 +195,9 @@ class Limits(ProcessCase):
 
     def test_a_ring_size_that_cannot_be_locked_is_refused(self):
         options = {"preexec_fn": limits(memlock=(65536, 65536)), "status": 125}
-        self.assertRegex(self.record_as_user("--ring-size", "64M", **options), "locked memory.*ulimit -l")
+        self.assertRegex(
+            self.record_as_user("--ring-size", "64M", **options), "locked memory.*ulimit -l"
+        )
 
     def test_another_users_thread_is_refused_with_the_fix(self):
         support.require_root("be two users")
@@ -207,5 +217,7 @@ class Limits(ProcessCase):
 
     def test_a_seccomp_filter_is_named(self):
         jail = workload("seccomp_jail.c")
-        result = run(jail, support.REC, "-o", self.trace, "true", status=125, stdout=subprocess.DEVNULL)
+        result = run(
+            jail, support.REC, "-o", self.trace, "true", status=125, stdout=subprocess.DEVNULL
+        )
         self.assertRegex(result.stderr, "seccomp.*--cap-add PERFMON")

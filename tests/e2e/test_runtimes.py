@@ -87,13 +87,17 @@ class Runtimes(support.TestCase):
         self.remove_perf_map_later(rows(self.trace, "--threads")[0]["pid"])
         stacks = folded(self.trace, "--focus", "longestChain")
         self.assertGreater(sum(stacks.values()), 200)
-        whole = sum(n for stack, n in stacks.items() if "node::Start" in stack and stack[1] == "_start")
+        whole = sum(
+            n for stack, n in stacks.items() if "node::Start" in stack and stack[1] == "_start"
+        )
         self.assertGreater(whole, 0.99 * sum(stacks.values()))
 
     def start_java(self, *options):
         support.require_program("java")
         run("javac", "-d", self.folder, WORKLOADS / "Warm.java")
-        java = self.start("java", "-XX:+PreserveFramePointer", *options, "-cp", self.folder, "Warm", 5000)
+        java = self.start(
+            "java", "-XX:+PreserveFramePointer", *options, "-cp", self.folder, "Warm", 5000
+        )
         self.remove_perf_map_later(java.pid)
         self.assertEqual(java.stdout.readline(), "ready\n")
         return java

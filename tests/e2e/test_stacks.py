@@ -118,7 +118,9 @@ class Shapes(StackCase):
 
     def test_code_without_tables_or_frame_pointers_gets_no_invented_callers(self):
         stacks = self.shape("nested", "-fno-asynchronous-unwind-tables")
-        self.assertEqual(set(self.through(stacks, "hot")), {("no-unwind-info", ("[incomplete]", "hot"))})
+        self.assertEqual(
+            set(self.through(stacks, "hot")), {("no-unwind-info", ("[incomplete]", "hot"))}
+        )
 
     def test_debug_frame_alone_is_enough(self):
         stacks = self.shape("big_frame", "-fno-asynchronous-unwind-tables", "-g")
@@ -161,6 +163,8 @@ class Linkers(StackCase):
                 with self.subTest(linker=linker, flags=flags):
                     program = workload("stack_shapes.c", f"-fuse-ld={linker}", *flags)
                     self.record("-F", 4000, program, "calls_library", stdout=subprocess.DEVNULL)
-                    stacks = {from_main(stack) for stack in support.folded(self.trace, "--focus", "^abs")}
+                    stacks = {
+                        from_main(stack) for stack in support.folded(self.trace, "--focus", "^abs")
+                    }
                     self.assertIn(("main", "calls_library", "abs@plt"), stacks)
                     self.assertEqual({stack[:2] for stack in stacks}, {("main", "calls_library")})
