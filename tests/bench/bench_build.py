@@ -1,0 +1,24 @@
+"""Recording a parallel build of hundreds of short processes, at 4 kHz"""
+
+import bench_record
+import peers
+import support
+
+
+def run(bench):
+    count = 10 if bench.is_quick else 150
+    source = support.WORKLOADS / "seccomp_jail.c"
+    rule = f"all: $(shell seq {count})\n%:: ; @gcc -O2 -c {source} -o /dev/null\n"
+    (bench.folder / "Makefile").write_text(rule + "Makefile: ;\n")
+    target = ["env", "-u", "MAKEFLAGS", "make", "-j8", "-C", bench.folder]
+    recorders = peers.with_unwind_tables(bench.folder)
+    cpu = bench_record.medians(bench, recorders, target)["cpu"]
+    bench.add(
+        f"{3 * count} processes: CPU",
+        cpu.pop("rec"),
+        "µs a sample",
+        cpu,
+        at_most=min(cpu.values()) / 3,
+    )
+    support.run(*recorders["rec"].command(target))
+    bench.add("samples lost", int(support.info(recorders["rec"].files[0])["lost"]), "", at_most=0)
