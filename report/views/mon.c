@@ -223,7 +223,7 @@ static void put_rows(void *state, struct report *report, const struct reading_to
 
 		if (mon->sorts_by_occupancy)
 			group->rank =
-				UINT64_MAX - (uint64_t)fmin(fmax(occupancy, 0), INT64_MAX / 2.0);
+				UINT64_MAX - (uint64_t)fmin(fmax(occupancy, 0), 0x1p62);
 	}
 	vector_sort_by_key(&groups);
 	vector_for_each (group, &groups) {
