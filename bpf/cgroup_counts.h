@@ -27,6 +27,7 @@ struct slice {
 	__u64 owner;
 	__u64 is_busy; /* an interrupt must keep out */
 	struct bpf_perf_event_value start[CGROUP_MAX_EVENTS];
+	struct bpf_perf_event_value unwatched[CGROUP_MAX_EVENTS]; /* takes what nobody wants */
 };
 
 /* At `cpu * event_count + event`. */
@@ -65,13 +66,15 @@ static __always_inline void end_slice(struct slice *slice, struct bpf_perf_event
 	__u32 first = bpf_get_smp_processor_id() * event_count;
 	struct bpf_perf_event_value now;
 
+	if (!total)
+		total = slice->unwatched;
 	for (__u32 i = 0; i < CGROUP_MAX_EVENTS && i < event_count; i++) {
 		struct bpf_perf_event_value *start = &slice->start[i];
 
 		if (bpf_perf_event_read_value(&counters, first + i, &now, sizeof(now)))
 			continue;
 		/* Counters start again from 0 when they are reopened. */
-		if (total && now.enabled >= start->enabled) {
+		if (now.enabled >= start->enabled) {
 			total[i].counter += now.counter - start->counter;
 			total[i].enabled += now.enabled - start->enabled;
 			total[i].running += now.running - start->running;
@@ -120,6 +123,7 @@ static __always_inline int note_owner(int is_flush)
 /*
  * Moving a running task to another cgroup is no switch, and nothing tells its CPU. So each timer
  * tick looks at whose time this is. An idle CPU has no ticks, and is not woken for this.
+ * The recorder also attaches it to the move itself, for a task that moves itself.
  */
 SEC("raw_tp/hrtimer_expire_entry")
 int on_timer(void *context)

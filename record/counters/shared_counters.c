@@ -21,6 +21,7 @@ struct shared_counters {
 	const struct count_plan *plan;
 	struct bpf_object *object;
 	struct bpf_link *timer;
+	struct bpf_link *move;
 	int totals_fd;
 	VECTOR(struct shared_cpu) cpus; /* all that are possible */
 	VECTOR(struct count) values;    /* of one cgroup, by CPU and then by event */
@@ -59,7 +60,9 @@ static bool load(struct shared_counters *shared, int cgroup_version, size_t capa
 		return false;
 	shared->totals_fd = bpf_map__fd(totals);
 	shared->timer = bpf_program__attach(program_named(shared, "on_timer"));
-	return shared->timer;
+	shared->move = bpf_program__attach_raw_tracepoint(program_named(shared, "on_timer"),
+							  "cgroup_attach_task");
+	return shared->timer && shared->move;
 }
 
 struct shared_counters *shared_counters_open(const struct count_plan *plan, int cgroup_version,
@@ -108,6 +111,7 @@ void shared_counters_close(struct shared_counters *shared)
 	vector_for_each (cpu, &shared->cpus)
 		close_cpu(cpu);
 	bpf_link__destroy(shared->timer);
+	bpf_link__destroy(shared->move);
 	bpf_object__close(shared->object);
 	vector_deinit(&shared->cpus);
 	vector_deinit(&shared->values);

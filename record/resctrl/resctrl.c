@@ -240,18 +240,18 @@ static size_t control_of(const struct owners *owners, uint32_t id)
 static bool join(const struct resctrl_folder *folder, const struct owners *owners, uint32_t id,
 		 const u32_vector *cpus)
 {
-	AUTO_FREE char *line = string_format("%" PRIu32 "\n", id);
 	AUTO_CLOSE int fd = openat(folder->fd, owners->file, O_WRONLY | O_CLOEXEC);
+	AUTO_VECTOR byte_buffer line = { 0 };
+	const u32_vector *ids = cpus ? cpus : &(u32_vector){ &id, 1 };
 
-	for (size_t i = 0; cpus && i < cpus->count && cpus->items[i] < id; i++) {
-		if (control_of(owners, cpus->items[i]) != folder->control)
-			continue;
+	vector_for_each (member, ids) {
+		AUTO_FREE char *item =
+			string_format("%" PRIu32 "%c", *member, *member == id ? '\n' : ',');
 
-		AUTO_FREE char *rest = line;
-
-		line = string_format("%" PRIu32 ",%s", cpus->items[i], rest);
+		if (*member <= id && control_of(owners, *member) == folder->control)
+			buffer_put(&line, item, strlen(item));
 	}
-	return fd >= 0 && (file_write_all(fd, line, strlen(line)) || errno == ESRCH);
+	return fd >= 0 && (file_write_all(fd, line.items, line.count) || errno == ESRCH);
 }
 
 static bool is_in(const struct resctrl_group *group, const char *path)
