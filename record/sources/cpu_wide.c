@@ -10,7 +10,6 @@
 #include "record/procfs.h"
 
 #define CHECK_INTERVAL_NS (50 * NS_PER_MS)
-#define SILENCE_NS (5 * NS_PER_MS)
 
 /* The kernel's PROC_PID_INIT_INO. */
 #define INITIAL_PID_NAMESPACE 0xEFFFFFFCU
@@ -93,6 +92,8 @@ static bool open_cpu(struct cpu_wide *wide, const struct cpu_rings *cpu, int *wa
 
 static void attach_threads(const struct cpu_wide *wide, uint32_t pid)
 {
+	/* Otherwise only those that go on to run where we look will be in the trace. */
+	bool wants_sleepers = collector_of(wide)->waits && wide->targets->kind == TARGET_CGROUPS;
 	AUTO_VECTOR u32_vector tids = { 0 };
 
 	procfs_list_threads(pid, &tids);
@@ -100,9 +101,8 @@ static void attach_threads(const struct cpu_wide *wide, uint32_t pid)
 		AUTO_FREE char *cgroup =
 			wide->targets->kind == TARGET_CGROUPS ? cgroup_of_thread(*tid) : NULL;
 
-		/* Only those that go on to run where we look will be in the trace. */
 		if (targets_cover_cgroup(wide->targets, cgroup ? cgroup : ""))
-			tasks_attach(&collector_of(wide)->tasks, pid, *tid, false);
+			tasks_attach(&collector_of(wide)->tasks, pid, *tid, wants_sleepers);
 	}
 }
 
@@ -120,6 +120,10 @@ bool cpu_wide_open(struct cpu_wide *wide, struct error *error)
 	struct collector *collector = collector_of(wide);
 	AUTO_VECTOR u32_vector pids = { 0 };
 
+	if (collector->waits && wide->targets->kind == TARGET_CPUS)
+		return error_usage(error,
+				   "--off-cpu cannot be used with -C, since a thread that leaves "
+				   "these CPUs may be running on others; use -a");
 	collector->modules.opens_late = true;
 	wide->occupancy = (struct occupancy){ &collector->tasks, wide->targets };
 	wide->events->decoder->intercept = occupancy_observe;
@@ -168,7 +172,7 @@ static void check_cpu(struct cpu_wide *wide, const struct cpu_rings *cpu, int *w
 void cpu_wide_check(struct cpu_wide *wide, uint64_t time_ns)
 {
 	if (wide->targets->kind == TARGET_CGROUPS)
-		occupancy_find_leavers(&wide->occupancy, time_ns - SILENCE_NS);
+		occupancy_find_leavers(&wide->occupancy, time_ns);
 	if (time_ns < wide->checked_ns + CHECK_INTERVAL_NS)
 		return;
 	wide->checked_ns = time_ns;

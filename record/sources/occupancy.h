@@ -18,15 +18,16 @@ struct occupancy {
 	struct task_table *tasks;
 	const struct targets *targets;
 	VECTOR(struct occupant) cpus;
+	uint64_t searched_ns;
 };
 
-/* A decoder's `intercept`, which only looks. */
+/* A decoder's `intercept`. */
 bool occupancy_observe(void *occupancy, const struct perf_event_header *record,
 		       struct stream *stream);
 
 /* Nothing more will be heard of what was running on this CPU. */
 void occupancy_vacate(struct occupancy *occupancy, uint32_t cpu);
 
-/* Looks for tasks that have been silent since `time_ns` because they left the target cgroups. */
+/* Looks for tasks that are silent, though they should be running, because they left the cgroups. */
 void occupancy_find_leavers(struct occupancy *occupancy, uint64_t time_ns);
 void occupancy_deinit(struct occupancy *occupancy);

@@ -63,6 +63,14 @@ class WholeSystemTest(SystemCase):
         self.assertLess(float(self.thread("steps")["cpu_ms"]), 1500)
         self.assertNotIn("system_wide", support.info(self.trace))
 
+    def test_waits_are_recorded_for_all_cpus_but_not_for_some(self):
+        self.record_in_guest(f"-a --off-cpu {RATE} sleep 0.5")
+        waits = support.folded(self.trace, "--show", "off", "--comm", "sleep")
+        self.assertGreater(
+            sum(us for stack, us in waits.items() if "do_nanosleep" in stack), 450_000
+        )
+        self.assertEqual(self.guest.run("rec -C 0 --off-cpu true").status, 2)
+
     def test_the_busiest_process_is_chosen(self):
         self.background("sleep 1000")
         pid = self.background("steps 1 600000")
@@ -130,6 +138,11 @@ class MovedTaskTest(SystemCase):
         stat = self.guest.output(f"cat {CGROUPS}/a/cpu.stat")
         used_ms = int(re.search(r"usage_usec (\d+)", stat)[1]) / 1000
         self.assertAlmostEqual(float(self.thread("steps")["cpu_ms"]), used_ms, delta=30)
+
+    def test_time_in_another_cgroup_is_not_taken_for_a_wait(self):
+        self.record_moves("-c a --off-cpu")
+        waits = support.folded(self.trace, "--show", "off")
+        self.assertLess(sum(waits.values()), 400_000)
 
     def test_each_cgroup_gets_its_part_of_a_command(self):
         self.record_moves("")
