@@ -12,6 +12,7 @@
 #include "record/meters/cpufreq.h"
 #include "record/meters/throttling.h"
 #include "record/perf_open.h"
+#include "record/sources/lperf_device.h"
 #include "record/sources/perf_plan.h"
 #include "record/stacks/kallsyms.h"
 
@@ -79,6 +80,11 @@ static bool samples_cgroups(const struct settings *settings, const void *unused,
 	AUTO_CLOSE int fd = perf_open(&attr, folder, sched_getcpu(), -1, PERF_FLAG_PID_CGROUP);
 
 	return fd >= 0 || perf_explain_cgroup(&attr, error);
+}
+
+static bool opens_lperf(const struct settings *settings, const void *unused, struct error *error)
+{
+	return lperf_probe(error);
 }
 
 static bool copies_stacks(const struct settings *settings, const void *unused, struct error *error)
@@ -157,6 +163,7 @@ static const struct check checks[] = {
 	{ "own processes", "COMMAND, -p, -t", samples_own_tasks },
 	{ "the whole system", "-a, -C", samples_cpus },
 	{ "cgroups", "-c", samples_cgroups },
+	{ "threads, without perf", "--backend lperf", opens_lperf },
 	{ "whole user stacks", "--stacks dwarf", copies_stacks },
 	{ "time in the kernel", "", samples_kernel },
 	{ "kernel function names", "", names_kernel },
