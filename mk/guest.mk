@@ -18,7 +18,7 @@ GUEST_KERNEL_arm64-16k := arm64 linux-image-6.12-arm64-16k
 
 GUEST_USERLAND_armhf := libc6 libstdc++6
 GUEST_USERLAND_arm64 := $(GUEST_USERLAND_armhf) busybox-static linux-perf
-GUEST_USERLAND_amd64 := $(GUEST_USERLAND_arm64) libbpf-tools libbpf1
+GUEST_USERLAND_amd64 := $(GUEST_USERLAND_arm64) libbpf-tools libbpf1 libprotobuf-c1
 
 GUEST_CC_amd64 := gcc
 GUEST_CC_arm64 := aarch64-linux-gnu-gcc

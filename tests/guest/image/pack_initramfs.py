@@ -13,9 +13,10 @@ PROGRAMS = {
     "usr/bin/perf": "usr/bin/perf",
     "usr/sbin/cpufreq": "usr/bin/cpufreq",
 }
-# Besides what PROGRAMS need: the libraries of a dynamically linked `rec` and of workloads.
+# Besides what PROGRAMS need: the libraries of a dynamically linked `rec` and `rep`, and of workloads.
 LIBRARIES = (
-    "libc.so.6 libm.so.6 libgcc_s.so.1 libstdc++.so.6 libbpf.so.1 libdw.so.1 libzstd.so.1"
+    "libc.so.6 libm.so.6 libgcc_s.so.1 libstdc++.so.6 libbpf.so.1 libdw.so.1 libzstd.so.1 "
+    "libprotobuf-c.so.1"
 ).split()
 ACCOUNTS = {
     "etc/passwd": b"root:x:0:0::/tmp:/bin/sh\nuser:x:1000:1000::/tmp:/bin/sh\n",
