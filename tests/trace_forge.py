@@ -101,3 +101,17 @@ def recursion(depth, name="worker"):
 
 def trace(**columns):
     return file_header() + block(payload(**columns))
+
+
+def readings(series, rounds=1):
+    """Columns with a reading a second of each (meter, scope, name, kind)."""
+    count = len(series)
+    first = delta(5000) + delta(10**6) + delta(10**9) + delta(0)
+    return {
+        "records": b"".join(
+            record("series", *names, names[-1], kind, 1.0) for *names, kind in series
+        ),
+        "reading_series": b"".join(number(4 * index) for index in range(count)) * rounds,
+        "reading_time": (delta(10**6) + bytes(count - 1)) * rounds,
+        "reading_value": first * count + (delta(300) + bytes(3)) * count * (rounds - 1),
+    }

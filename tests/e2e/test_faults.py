@@ -307,7 +307,7 @@ class Overload(obedient.TestCase):
 class Pipes(support.TestCase):
     def test_the_output_of_a_command_stays_out_of_a_trace_on_standard_output(self):
         support.require_recording()
-        for path in ("-",):
+        for path in ("-", "/dev/stdout"):
             result = rec(
                 "-o", path, "sh", "-c", f"echo noise; {workload('shares.c')} 30", text=False
             )

@@ -116,7 +116,8 @@ class Damage(TestCase):
             whole = [block for block in trace.blocks if block.offset + block.size <= size]
             if size < len(content):
                 facts = info(self.holding(content[:size]))
-                wanted = len(trace_file.Trace(self.trace).samples) if whole else 0
+                samples = trace_file.Trace(self.trace).samples if whole else []
+                wanted = sum(sample.event["kind"] < 2 for sample in samples)
                 self.assertEqual((facts["finished"], int(facts["samples"])), ("no", wanted))
                 self.assertIn("unfinished", rep(self.trace, "--top").stderr)
 
@@ -210,11 +211,12 @@ class Names(TestCase):
         for name in self.NAMES:
             columns = forge.recursion(2, name)
             columns["records"] += record("fact", name, name) + record("fact", "kernel", name)
-            columns["records"] += record("series", name, name, name, name, 0, 1.0)
-            columns |= {"reading_series": b"\0", "reading_time": b"\0", "reading_value": bytes(4)}
-            traces.append(forge.trace(**columns))
+            series = [(meter, name, name, 1) for meter in (name, "count", "iostat")]
+            readings = forge.readings([*series, ("mon-core", name, "llc_occupancy", 0)])
+            readings["records"] += columns["records"]
+            traces.append(forge.trace(**columns | readings))
         for content in traces:
-            for view in views:
+            for view in [*views, "--counters", "--mon", "--iostat"]:
                 result = rep(self.holding(content), *view.split(), "--format", format, text=False)
                 self.assert_plain(result.stderr.decode())
                 yield result.stdout.decode()

@@ -1,0 +1,4 @@
+# tests/scale.py measures peak memory with time(1).
+ifneq ($(filter test test-sanitized bench,$(MAKECMDGOALS)),)
+PACKAGES += time
+endif
