@@ -6,7 +6,7 @@ FUZZ_SOURCES = $(wildcard tests/fuzz/fuzz_*.c)
 FUZZ_CFLAGS = $(SANITIZE) -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 
 ifneq ($(filter fuzz fuzz-check,$(MAKECMDGOALS)),)
-PACKAGES += python3 clang libclang-rt-dev golang-go
+PACKAGES += python3 clang libclang-rt-dev linux-perf
 endif
 
 # Both tools have an output_init, and what needs rec's is in librec.a itself; so that comes second.

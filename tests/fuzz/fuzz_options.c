@@ -12,7 +12,8 @@
 /* These exit, make the C library compile a pattern of any size, or read from anywhere. */
 static bool is_left_out(const char *word)
 {
-	static const char *const prefixes[] = { "--h", "--ve", "--foc", "--for-", "--sy" };
+	static const char *const prefixes[] = { "--h",  "--ve", "--foc", "--for-",
+						"--sy", "--de", "--di" };
 
 	if (!strncmp(word, "--hist", strlen("--hist")))
 		return false;

@@ -5,7 +5,6 @@
  */
 #include <sys/param.h>
 
-#include "format/reader.h"
 #include "record/sources/ring_merge.h"
 #include "record/transcriber.h"
 #include "tests/fuzz/harness.h"
@@ -21,7 +20,7 @@ static const uint64_t optional_fields[] = {
 	PERF_SAMPLE_CGROUP,     PERF_SAMPLE_ID,
 };
 
-static struct elf_file *open_binary(void *context, const struct module *module)
+static struct elf_file *open_binary(void *context, const struct module *module, uint64_t start)
 {
 	return *module->path == '/' ? elf_file_open(getenv("FUZZ_BINARY")) : NULL;
 }
@@ -29,6 +28,11 @@ static struct elf_file *open_binary(void *context, const struct module *module)
 static struct symbols *no_symbols(void *context, const struct module *module)
 {
 	return NULL;
+}
+
+static int no_perf_map(void *context, uint32_t pid)
+{
+	return -1;
 }
 
 static struct stream choose_stream(struct collector *collector, uint16_t choice)
@@ -97,23 +101,9 @@ static void transcribe(struct queue *queue, byte_buffer *trace)
 	trace_writer_destroy(writer);
 }
 
-static void require_readable(const byte_buffer *trace)
-{
-	struct trace_reader *reader =
-		trace_reader_create(harness_file(cursor_over(trace->items, trace->count)),
-				    (struct trace_reader_options){ .with_leaf_offsets = true });
-	struct trace_position position;
-	struct error error;
-
-	for (enum trace_step step;
-	     (step = trace_reader_next(reader, &position, &error)) != TRACE_STEP_DONE;)
-		REQUIRE(step == TRACE_STEP_RECORDING || step == TRACE_STEP_BLOCK);
-	trace_reader_destroy(reader);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const struct module_origin origin = { open_binary, no_symbols };
+	static const struct module_origin origin = { open_binary, no_symbols, no_perf_map };
 	AUTO_VECTOR byte_buffer trace = { 0 };
 	struct queue queue;
 
@@ -127,6 +117,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	collector_destroy(collector);
 	transcribe(&queue, &trace);
 	queue_deinit(&queue);
-	require_readable(&trace);
+	harness_require_readable(harness_file(cursor_over(trace.items, trace.count)));
 	return 0;
 }

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "format/reader.h"
+
 char *harness_text(struct cursor input)
 {
 	return string_copy_prefix((const char *)input.next, cursor_left(&input));
@@ -26,4 +28,17 @@ const char *harness_path(struct cursor input)
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", harness_file(input));
 	return path;
+}
+
+void harness_require_readable(int fd)
+{
+	struct trace_reader *reader =
+		trace_reader_create(fd, (struct trace_reader_options){ .with_leaf_offsets = true });
+	struct trace_position position;
+	struct error error;
+	enum trace_step step;
+
+	while ((step = trace_reader_next(reader, &position, &error)) != TRACE_STEP_DONE)
+		REQUIRE(step == TRACE_STEP_RECORDING || step == TRACE_STEP_BLOCK);
+	trace_reader_destroy(reader);
 }

@@ -15,3 +15,6 @@ char *harness_text(struct cursor input);
 /* The descriptor of a file that holds the rest of the input, until the next call. */
 int harness_file(struct cursor input);
 const char *harness_path(struct cursor input);
+
+/* The file, from where it stands, is a whole trace without damage. */
+void harness_require_readable(int fd);

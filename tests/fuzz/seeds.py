@@ -12,7 +12,7 @@ COMMAND_LINES = """
 rec -t 100,101 -p 7-9,name -F 4k -d 2.5s --last 1m --max-size 8MiB -i 100ms -o - -- true
 rec -e cpu-clock:u,page-faults -e sched:sched_switch -e cpu/event=0x3c,umask=1,name=a/k -e r1a8
 rec -C 0-3,8 --call-graph dwarf,8192 --period 0x10 --ring-size 64k --cpufreq probe --off-cpu
-rec --count=cycles,{instructions,branches},L1-dcache-load-misses -M insn_per_cycle -c a,b/c
+rec --count=cycles,instructions,L1-dcache-load-misses -M insn_per_cycle -c a,b/c
 rec --mon llc:0,2-3;mbl:[4-7];all:[0,1],9 --mon-pid mbt:[1,2];all:3 --iostat=0000:16,80
 rec --busiest=3 --mon all --mon-pid top --iostat=list --backend lperf
 rep a.trc --stacks --raw --tid 1-5 --comm a,b --time 1.5..2m --by cpu --min-percent 2% -n 3
@@ -34,9 +34,23 @@ def unpacked(path):
     return content
 
 
+def meter_series():
+    amounts = {
+        ("mon-core", "0-1"): "cycles instructions cache-misses mbm_local_bytes mbm_total_bytes",
+        ("count", "/a"): "cycles instructions task-clock branches branch-misses",
+        ("iostat", "0000:16"): "Inbound_Read Outbound_Write",
+        ("iostat", "0000:16:04.0"): "Inbound_Read",
+    }
+    levels = [("mon-core", "0-1", "llc_occupancy"), ("mon-pid", "7", "llc_occupancy")]
+    levels += [("cpufreq", "cpu0", "frequency"), ("cpufreq", "cpu-thermal", "temperature")]
+    series = [(*place, name, 1) for place, names in amounts.items() for name in names.split()]
+    return series + [(*level, 0) for level in levels]
+
+
 def trace(folder):
     traces = [unpacked(path) for path in sorted(support.FIXTURES.glob("traces/*/*.trc"))]
     traces.append(forge.trace(**forge.recursion(40)) * 2)
+    traces.append(forge.trace(**forge.readings(meter_series(), rounds=3)))
     choices = [(view, 0, view % 4) for view in range(24)] + [(4, 6, 0), (5, 1, 0)]
     choices += [(0, 0, export) for export in (4, 5, 6)]
     return [bytes(choice) + content for choice in choices for content in traces]
@@ -67,6 +81,20 @@ def ring(folder):
     end += record(2, struct.pack("<QQ", 1, 3)) + record(4, struct.pack("<IIIIQ", 7, 1, 7, 1, 0))
     offsets = range(0x700, 0x1100, 0x53)
     return [layout + start + sample(base + at) + sample(base + at + 9) + end for at in offsets]
+
+
+def perf_data(folder):
+    made_up = support.run(support.workload("many_samples.c"), 20, 3, 9, text=False).stdout
+    inputs = [made_up]
+    for options in ("-g", "-z --buildid-mmap", "--call-graph dwarf,256 --switch-events", "-s -d"):
+        for output in (folder / "perf.data", "-"):
+            command = (
+                f"perf record -N -F 200 --no-bpf-event --synth no -o {output} {options}".split()
+            )
+            piped = support.run(*command, ring_binary(), 30, text=False).stdout
+            inputs.append(piped or output.read_bytes())
+    kept = support.FIXTURES.glob("**/*.data")
+    return inputs + [path.read_bytes() for path in kept if path.stat().st_size < 64 << 10]
 
 
 def perf_map(folder):
