@@ -208,9 +208,10 @@ void transcriber_start_segment(struct transcriber *transcriber, uint64_t time_ns
 
 		known->id = 0;
 		level.time_us = MAX(level.time_us, time_ns / NS_PER_US);
-		/* What the probe measured a while ago says nothing about now. */
+		/* What the probe measured a while ago says nothing about now, and a level with a
+		 * span belongs to its interval alone. */
 		if (known->has_reading && known->info.series.kind == TRACE_SERIES_LEVEL &&
-		    !known->info.clock.reach_ns)
+		    !known->info.clock.reach_ns && !level.span_us)
 			write_reading(transcriber, known, level);
 	}
 }
