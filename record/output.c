@@ -204,19 +204,11 @@ static bool take_real_name(struct output *output, struct error *error)
 	return true;
 }
 
-/* The device may be about to crash. */
-static bool sync_file(struct output *output, struct error *error)
+static bool start_sync(struct output *output, struct error *error)
 {
-	if (fdatasync(output->fd) && errno != EINVAL && errno != EROFS)
-		return failed(output, "write", error);
-	if (!output->has_synced && output->folder_fd >= 0) {
-		AUTO_CLOSE int folder = openat(output->folder_fd, ".", O_RDONLY | O_CLOEXEC);
-
-		fsync(folder);
-	}
-	output->has_synced = true;
 	output->synced_ns = clock_now_ns();
-	return true;
+	return disk_sync_start(&output->sync, output->fd, output->folder_fd) ||
+	       failed(output, "write", error);
 }
 
 /*
@@ -260,15 +252,18 @@ bool output_write(struct output *output, const void *bytes, size_t size, struct 
 		return true;
 	if (output->temporary_name && !take_real_name(output, error))
 		return false;
-	return clock_now_ns() - output->synced_ns < SYNC_INTERVAL_NS || sync_file(output, error);
+	return clock_now_ns() - output->synced_ns < SYNC_INTERVAL_NS ||
+	       disk_sync_is_busy(&output->sync) || start_sync(output, error);
 }
 
 bool output_finish(struct output *output, struct error *error)
 {
 	if (output->temporary_name && !take_real_name(output, error))
 		return false;
-	if ((output->has_synced || output->must_sync) && !sync_file(output, error))
+	if ((output->sync.has_started || output->must_sync) && !start_sync(output, error))
 		return false;
+	if (!disk_sync_wait(&output->sync))
+		return failed(output, "write", error);
 	/* A run too short to have waited for the disk at least sets it going. */
 	sync_file_range(output->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 	return !close(memory_take_fd(&output->fd)) || failed(output, "write", error);
@@ -276,6 +271,7 @@ bool output_finish(struct output *output, struct error *error)
 
 void output_deinit(struct output *output)
 {
+	disk_sync_wait(&output->sync);
 	remove_temporary(output);
 	memory_close_at(&output->fd);
 	memory_close_at(&output->folder_fd);

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "common/error.h"
+#include "record/disk_sync.h"
 
 struct output {
 	char *path; /* as the user gave it */
@@ -19,7 +20,7 @@ struct output {
 	bool is_trial;           /* `fd` only holds the place of the file's descriptor */
 	bool can_stall;          /* a pipe or a socket */
 	bool is_named_at_finish; /* for a conversion, which may fail late and can be repeated */
-	bool has_synced;
+	struct disk_sync sync;
 	bool must_sync; /* even if it was written in a moment */
 	uint64_t synced_ns;
 };

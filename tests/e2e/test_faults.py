@@ -243,6 +243,19 @@ class Overload(obedient.TestCase):
         facts = info(self.trace)
         self.assertEqual((int(facts["samples"]), facts["lost"]), (self.faults() - before, "0"))
 
+    def test_what_does_not_fit_in_memory_during_a_stall_is_counted_as_lost(self):
+        arguments = ("-p", self.start_target(), *EVERY_FAULT, "--stacks", "none")
+        recorder, pipe, filler = self.start_into_full_pipe(*arguments, "--ring-size", "8M")
+        before = self.faults()
+        # A waiting sample takes at least 40 bytes of the 64 MiB.
+        self.order("fault 1900000")
+        recorder.terminate()
+        self.trace.write_bytes(pipe.read()[filler:])
+        self.finish(recorder)
+        facts = info(self.trace)
+        self.assertGreater(int(facts["lost"]), 0)
+        self.assertEqual(int(facts["samples"]) + int(facts["lost"]), self.faults() - before)
+
     def test_a_second_request_to_stop_gives_up_on_a_stalled_output(self):
         recorder, _, _ = self.start_into_full_pipe("-p", self.start_target())
         wait_until(lambda: recorder.terminate() or recorder.poll(), "rec has given up")
