@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "report/counter_rows.h"
 #include "report/thread_findings.h"
 
 #define NOTABLE_PERCENT 1
@@ -88,14 +89,18 @@ static void find_missing_names(const struct model *model, const struct tally *st
 				names.items, listed > MODULES_LISTED ? " and others" : ""));
 }
 
-static void find_multiplexing(const struct evidence *evidence, string_vector *findings)
+static void find_multiplexing(const struct evidence *evidence, const struct model *model,
+			      string_vector *findings)
 {
+	AUTO_VECTOR counter_rows rows = { 0 };
 	double least = 1;
 
-	vector_for_each (total, &evidence->readings.by_series) {
-		if (total->sum.running_ns < total->sum.enabled_ns)
-			least = MIN(least,
-				    (double)total->sum.running_ns / (double)total->sum.enabled_ns);
+	counter_rows_list(&evidence->readings, model, false, &rows);
+	vector_for_each (row, &rows) {
+		const struct count_sum *sum = &row->total.sum;
+
+		if (!row->is_idle && counter_row_is_multiplexed(row))
+			least = MIN(least, (double)sum->running_ns / (double)sum->enabled_ns);
 	}
 	if (least * 100 < 100 - NOTABLE_PERCENT)
 		vector_push(findings,
@@ -119,7 +124,7 @@ void findings_collect(struct evidence *evidence, const struct report *report,
 		find_slow_clock(evidence, &report->model,
 				report->model.events.items[report->event].period_ns, findings);
 	find_starved_thread(report, findings);
-	find_multiplexing(evidence, findings);
+	find_multiplexing(evidence, &report->model, findings);
 	find_incomplete_stacks(report, findings);
 	find_missing_names(&report->model, &evidence->stacks, findings);
 	if (totals->samples && !strcmp(model_fact(&report->model, "kernel_sampled", "yes"), "no"))
