@@ -1,5 +1,4 @@
 BUILD ?= build
-PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g -flto=auto
 PYTHON ?= python3
 
@@ -18,7 +17,7 @@ SHARED_OBJECTS := $(call objects_of,$(call sources_in,common format))
 REC_OBJECTS := $(call objects_of,$(call sources_in,record))
 REP_OBJECTS := $(call objects_of,$(call sources_in,report))
 
-.PHONY: all deps install uninstall clean
+.PHONY: all deps clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -51,12 +50,6 @@ $(BUILD)/rep: $(BUILD)/obj/report/main.o $(BUILD)/librep.a $(BUILD)/libshared.a
 
 deps:
 	@tools/install-packages $(sort $(PACKAGES))
-
-install: all
-	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/rec $(BUILD)/rep
-
-uninstall:
-	rm -f "$(DESTDIR)$(PREFIX)/bin/rec" "$(DESTDIR)$(PREFIX)/bin/rep"
 
 clean:
 	rm -rf $(BUILD)

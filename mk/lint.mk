@@ -8,7 +8,7 @@ endif
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1) 2>/dev/null))
 C_FILES = $(call tracked,'*.c' '*.h' '*.cpp')
 PYTHON_FILES = $(call tracked,'*.py')
-SHELL_FILES = $(shell grep -lE '^\#!.*\b(ba)?sh$$' $(call tracked,.ci tools tests) /dev/null)
+SHELL_FILES = $(shell grep -lE '^\#!.*\b(ba)?sh$$' $(call tracked,.ci tools tests packaging) /dev/null)
 
 # Kernel modules are checked where their headers are; see mk/guest.mk.
 TIDIED = $(filter-out tests/guest/modules/%,$(filter %.c %.cpp,$(C_FILES)))
@@ -28,7 +28,7 @@ lint-format: | $(AFTER_DEPS)
 	black --quiet --check --diff --line-length 100 $(PYTHON_FILES)
 
 lint-scripts: | $(AFTER_DEPS)
-	shellcheck $(SHELL_FILES)
+	shellcheck $(SHELL_FILES) packaging/completion.bash
 	flake8 --max-line-length 100 --extend-ignore E203 $(PYTHON_FILES)
 	mypy --strict --cache-dir $(BUILD)/mypy $(filter-out tests/%,$(PYTHON_FILES))
 

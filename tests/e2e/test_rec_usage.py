@@ -1,11 +1,10 @@
 """rec's command line, its output file, and what it says when it cannot start."""
 
 import os
-import shutil
 import stat
 
 import support
-from support import folded, info, rec, rows, run, workload
+from support import folded, info, rec, rows, workload
 
 
 class Usage(support.TestCase):
@@ -94,20 +93,3 @@ class Usage(support.TestCase):
         self.assertEqual(result.stderr, b"words\n")
         self.trace.write_bytes(result.stdout)
         self.assertEqual(info(self.trace)["finished"], "yes")
-
-    def test_installed_tools_work_from_outside_the_checkout(self):
-        support.require_recording()
-        variables = (f"BUILD={support.BUILD}", f"DESTDIR={self.folder}", "PREFIX=/opt/my tools")
-        run(
-            shutil.which("make"),
-            "-C",
-            support.ROOT,
-            "-o",
-            "all",
-            "install",
-            *variables,
-            env={"PATH": os.environ["PATH"]},
-        )
-        tools = self.folder / "opt/my tools/bin"
-        run(tools / "rec", "true", cwd=self.folder)
-        self.assertIn("Recorded true", run(tools / "rep", cwd=self.folder).stdout)
