@@ -8,10 +8,13 @@
 #include "common/text.h"
 #include "record/bpf_log.h"
 #include "record/cgroups.h"
+#include "record/counters/count_plan.h"
+#include "record/counters/pcie_ports.h"
 #include "record/cpus.h"
 #include "record/meters/cpufreq.h"
 #include "record/meters/throttling.h"
 #include "record/perf_open.h"
+#include "record/resctrl/resctrl.h"
 #include "record/sources/lperf_device.h"
 #include "record/sources/perf_plan.h"
 #include "record/stacks/kallsyms.h"
@@ -159,6 +162,31 @@ static bool reads_heat(const struct settings *settings, const void *unused, stru
 			 settings->sysfs);
 }
 
+static bool counts_hardware(const struct settings *settings, const void *unused,
+			    struct error *error)
+{
+	CLEANUP(count_plan_deinit) struct count_plan plan = { 0 };
+
+	if (!event_list_parse(&plan.specs, "cycles", settings->sysfs, error) ||
+	    !count_plan_settle(&plan, false, error))
+		return false;
+	return !plan.events.items->refusal || error_set(error, "%s", plan.events.items->refusal);
+}
+
+static bool monitors_cache(const struct settings *settings, const void *unused, struct error *error)
+{
+	CLEANUP(resctrl_deinit) struct resctrl resctrl = { 0 };
+
+	return resctrl_init(&resctrl, settings->sysfs, error);
+}
+
+static bool counts_pcie(const struct settings *settings, const void *unused, struct error *error)
+{
+	CLEANUP(pcie_port_list_deinit) pcie_port_list ports = { 0 };
+
+	return pcie_ports_find(settings->sysfs, &ports, error) && can_open(idle_event, -1, error);
+}
+
 static const struct check checks[] = {
 	{ "own processes", "COMMAND, -p, -t", samples_own_tasks },
 	{ "the whole system", "-a, -C", samples_cpus },
@@ -174,6 +202,9 @@ static const struct check checks[] = {
 	{ "frequency, measured", "--cpufreq probe", reads_clock, &cpufreq_probe_source },
 	{ "frequency caps", "", reads_caps },
 	{ "temperatures", "", reads_heat },
+	{ "hardware counters", "--count, -M", counts_hardware },
+	{ "cache and memory bandwidth", "--mon", monitors_cache },
+	{ "PCIe traffic", "--iostat", counts_pcie },
 };
 
 const struct cli_option check_options[] = {
