@@ -28,6 +28,10 @@ static bool try_event(const struct count_plan *plan, struct counted_event *event
 	int pid = is_cpu_wide || spec->is_uncore ? -1 : 0;
 	int cpu = !pid ? -1 : spec->cpus.count ? (int)*spec->cpus.items : sched_getcpu();
 
+	/* Closing a tracepoint's last event takes many milliseconds, and a pattern names hundreds.
+	 */
+	if (spec->type == PERF_TYPE_TRACEPOINT && plan->sees_kernel)
+		return true;
 	attr.disabled = true;
 
 	AUTO_CLOSE int fd = perf_open(&attr, pid, cpu, -1, 0);

@@ -52,11 +52,28 @@ static struct cell metric_cell(const struct counter_row *row)
 	return *row->metric_unit ? cell_text("n/a") : cell_empty();
 }
 
+/* --event applies only now, because a metric needs the other events. `cycles` means `cycles:u`. */
+static void list_rows(const struct report *report, const struct reading_totals *totals,
+		      counter_rows *rows)
+{
+	const char *wanted = report->query->filter.event;
+	size_t length = wanted ? strlen(wanted) : 0;
+	size_t kept = 0;
+
+	counter_rows_list(totals, &report->model, report->query->by == BY_CPU, rows);
+	vector_for_each (row, rows) {
+		if (!wanted || (!strncmp(row->event, wanted, length) &&
+				(!row->event[length] || row->event[length] == ':')))
+			rows->items[kept++] = *row;
+	}
+	rows->count = kept;
+}
+
 static void put_rows(void *state, struct report *report, const struct reading_totals *totals)
 {
 	AUTO_VECTOR counter_rows rows = { 0 };
 
-	counter_rows_list(totals, &report->model, report->query->by == BY_CPU, &rows);
+	list_rows(report, totals, &rows);
 	vector_for_each (row, &rows) {
 		const struct reading_total *total = &row->total;
 
@@ -79,7 +96,9 @@ static void add_notes(void *state, struct report *report)
 	AUTO_VECTOR counter_rows rows = { 0 };
 	bool includes_idle_time = false;
 
-	counter_rows_list(&intervals->whole, &report->model, false, &rows);
+	list_rows(report, &intervals->whole, &rows);
+	if (!rows.count)
+		report->selected_rows = 0;
 	vector_for_each (row, &rows)
 		includes_idle_time |= row->includes_idle_time;
 	if (unsupported)
@@ -111,7 +130,8 @@ static bool prepare(void *state, struct query *query, struct error *error)
 
 const struct view counters_view = {
 	.option = { "", "counters", .help = "counts, and metrics such as instructions per cycle" },
-	.takes = TAKES_CPU | TAKES_CGROUP | TAKES_TIME | TAKES_LIMIT | TAKES_BY | TAKES_INTERVAL,
+	.takes = TAKES_CPU | TAKES_CGROUP | TAKES_EVENT | TAKES_TIME | TAKES_LIMIT | TAKES_BY |
+		 TAKES_INTERVAL,
 	.default_grouping = BY_ALL,
 	.size = sizeof(struct intervals),
 	.prepare = prepare,

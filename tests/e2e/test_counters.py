@@ -27,6 +27,11 @@ class Counting(counting.TestCase):
         self.assertTrue(2 * PAGES <= counts(trace)["sh", FAULTS] < 2 * PAGES + 600)
         self.assertEqual(support.info(trace)["samples"], "0")
 
+    def test_one_event_can_be_picked(self):
+        trace = self.record("--count", "--", "true")
+        self.assertEqual(list(counters(trace, "--event=page-faults")), [("true", FAULTS)])
+        self.assertIn("nothing matches", rep(trace, "--counters", "--event=page").stderr)
+
     def test_task_clock_is_in_milliseconds_and_gives_the_cpus_used(self):
         trace = self.record("-M", "CPUs_utilized", "--", workload("fixed_work.c"), "ms", 300)
         row = counters(trace)["fixed_work", "task-clock"]

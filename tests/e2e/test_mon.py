@@ -117,6 +117,10 @@ class Mon(counting.TestCase):
         self.assertEqual([row["Core"] for row in rows(self.trace, "--mon")], ["0", "1"])
         self.assertEqual([r["Core"] for r in rows(self.trace, "--mon", "--sort=llc")], ["1", "0"])
 
+    def test_a_flight_recording_has_only_whole_intervals(self):
+        self.monitor("--mon", "all:0", "-i", "100ms", "--last", "1s", "-d", 3)
+        self.assertEqual({row["MBL[MB/s]"] for row in rows(self.trace, "--mon")}, {"0.0"})
+
     def test_all_means_each_core(self):
         self.monitor("--mon", "all")
         self.assertEqual([row["Core"] for row in rows(self.trace, "--mon")], list("01234567"))
