@@ -24,9 +24,9 @@ struct pmu_parser {
 
 static bool find_word(const char *name, size_t length, unsigned int *word)
 {
-	for (*word = 0; *word < PMU_CONFIG_WORDS; ++*word) {
-		if (strlen(word_names[*word]) == length &&
-		    !strncmp(name, word_names[*word], length))
+	for (unsigned int i = 0; i < PMU_CONFIG_WORDS; i++) {
+		*word = i;
+		if (strlen(word_names[i]) == length && !strncmp(name, word_names[i], length))
 			return true;
 	}
 	return false;
