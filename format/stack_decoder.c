@@ -7,8 +7,8 @@
 void stack_decoder_init(struct stack_decoder *decoder)
 {
 	*decoder = (struct stack_decoder){ 0 };
-	for (uint16_t end = 0; end < STACK_END_SLOTS; end++)
-		vector_push(&decoder->nodes, { .parent = end, .end = end });
+	for (uint32_t end = 0; end < STACK_END_SLOTS; end++)
+		vector_push(&decoder->nodes, { .parent = end, .end = (uint16_t)end });
 }
 
 void stack_decoder_deinit(struct stack_decoder *decoder)
