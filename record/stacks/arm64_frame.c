@@ -117,6 +117,11 @@ bool arm64_frame_rule(const struct elf_file *file, uint64_t address, bool is_ret
 		int32_t return_depth = arm_machine_depth(&machine, ARM_PC, ARM_LR);
 		int32_t fp_depth = arm_machine_depth(&machine, ARM_FP, ARM_FP);
 
+		/* Last, since it may never return. The next function then saves an unknown lr. */
+		if (stop == ARM_STOP_CALL) {
+			vector_splice(&paths.pending, 0, 0, 1);
+			paths.pending.items[0] = machine;
+		}
 		if (stop != ARM_STOP_RETURN || (base != ARM_SP && base != ARM_FP) ||
 		    return_depth < 0 || fp_depth < 0)
 			continue;

@@ -7,6 +7,6 @@
 #include "common/elf_file.h"
 #include "record/stacks/frame_rule.h"
 
-/* False if there is no way to a return without a call. */
+/* False if no way leads to a return. */
 bool arm64_frame_rule(const struct elf_file *file, uint64_t address, bool is_return,
 		      union frame_rule *rule);

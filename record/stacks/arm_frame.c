@@ -7,11 +7,23 @@
 #define ENTRY_CODE_SIZE 48
 #define LAST_ENTRY_CALL 128
 
-/* Most Arm instructions begin with the condition "always", or are vector code; few Thumb words do.
+/*
+ * Most Arm instructions have the condition "always" and are arithmetic, loads or stores. In Thumb
+ * those bytes would be long forward branches. Other words with that condition, and Arm's vector
+ * code, are common in both.
  */
+static int thumb_likeness(uint32_t word)
+{
+	uint32_t top = word >> 24;
+
+	if (top == 0xe1 || top == 0xe2 || top == 0xe3 || top == 0xe5)
+		return -3;
+	return top >> 4 == 0xe || (top >= 0xf2 && top <= 0xf5) ? 0 : 1;
+}
+
 static bool is_thumb(struct arm_paths *paths, uint32_t address)
 {
-	const int reach = 8;
+	const int reach = 10;
 	int votes = 0;
 	uint32_t word;
 
@@ -21,7 +33,7 @@ static bool is_thumb(struct arm_paths *paths, uint32_t address)
 		int weight = 1 + reach - abs(i);
 
 		if (arm_paths_read(paths, address + (uint32_t)(i * WORD), &word))
-			votes += weight * (word >> 28 == 0xe || (word >> 24) - 0xf2 < 4 ? -4 : 3);
+			votes += weight * thumb_likeness(word);
 	}
 	return votes > 0;
 }
@@ -78,8 +90,10 @@ static union arm_rule follow_code(struct arm_paths *paths, struct arm_machine ma
 
 		if (stop == ARM_STOP_RETURN ||
 		    (stop != ARM_STOP_JUMP && return_by_table(paths->file, &machine))) {
-			if (rule_of(&machine).kind != RULE_NO_INFO)
-				return rule_of(&machine);
+			union arm_rule rule = rule_of(&machine);
+
+			if (rule.kind != RULE_NO_INFO)
+				return rule;
 		} else if (stop == ARM_STOP_EXIT) {
 			/* The code that starts a thread also ends it, and has no table. */
 			return (union arm_rule){ .kind = RULE_ROOT };

@@ -98,6 +98,11 @@ union frame_rule dwarf_frame_to_rule(Dwarf_Frame *frame, const struct arch *arch
 	rule.cfa_offset = (int64_t)cfa->number2;
 	rule.return_slot = return_slot;
 	rule.fp_slot = fp_slot;
+	/* glibc's lazy binder on arm64 leaves out of its frame the pair that the PLT has pushed. */
+	if (arch->has_link_register && return_slot == arch->word_size && !fp_slot) {
+		rule.cfa_offset += 2 * return_slot;
+		rule.return_slot = -return_slot;
+	}
 	rule.raises_exception = saves_exception_registers(frame);
 	return rule;
 }

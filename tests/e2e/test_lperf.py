@@ -1,4 +1,4 @@
-"""The lperf backend, against tests/stand_ins/lperf.c, which aborts rec if it breaks the contract."""
+"""The lperf backend, against tests/stand_ins/lperf.c, which aborts on a broken contract."""
 
 import os
 import re

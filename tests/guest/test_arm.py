@@ -51,6 +51,9 @@ class ArmTest(support.TestCase):
     def assert_stacks_are_right(self, samples):
         incomplete = Counter((row["end"], row["stack"]) for row in samples if row["end"] != "root")
         self.assertLessEqual(incomplete.total(), 0.005 * len(samples), incomplete)
+        self.assert_callers_are_right(samples)
+
+    def assert_callers_are_right(self, samples):
         seen = set()
         for row in samples:
             ours = [name for name in row["stack"].split(";") if name in CALLERS]
@@ -83,6 +86,21 @@ class ArmTest(support.TestCase):
         self.assertRegex(guests.arm64_16k().output("cat /proc/self/maps"), r"\b7ff\w{9} .*stack")
         samples = self.record_in(guests.arm64_16k(), "arm64", program("arm64", SIGNED))
         self.assert_stacks_are_right(samples)
+
+    def test_arm64_without_tables_or_frame_pointers_is_unwound_from_its_code(self):
+        flags = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+        samples = self.record_in(guests.arm64(), "arm64", program("arm64", *flags))
+        self.assertTrue(any("in_short_calls;outer;middle;inner" in r["stack"] for r in samples))
+        self.assert_callers_are_right(samples)
+
+    def test_arm64_lazy_binding_is_unwound(self):
+        guest = guests.arm64()
+        guest.put(machines.BUILD / "arm64/rec", "/tmp/arm/rec")
+        guest.output("cd arm; ./rec -F 10000 -- sh -c 'for i in 1 2 3 4; do perf --version; done'")
+        self.trace.write_bytes(guest.get("/tmp/arm/run.trc"))
+        samples = support.rows(self.trace, "--samples", "--comm", "perf")
+        self.assertGreater(len(samples), 1000)
+        self.assertEqual([row["stack"] for row in samples if row["end"] == "bad-frame"], [])
 
     def test_thumb_with_unwind_tables(self):
         samples = self.record_in(guests.arm64(), "arm", program("arm", TABLES, "-mthumb"))

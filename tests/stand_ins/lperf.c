@@ -155,7 +155,7 @@ static void put_noise(uint64_t tid)
 static void forward_samples(struct perf_event_mmap_page *feed)
 {
 	uint64_t head = __atomic_load_n(&feed->data_head, __ATOMIC_ACQUIRE);
-	uint8_t record[1024];
+	uint8_t record[1024] = { 0 };
 
 	while (feed->data_tail < head) {
 		struct perf_event_header header;
