@@ -190,7 +190,8 @@ static bool explain_failure(struct resctrl *resctrl, struct error *error)
 				 rmids);
 	if (cause == EBUSY)
 		return error_set(error, "the free RMIDs still hold cache lines; try again later");
-	return error_set(error, "%s", status && strcmp(status, "ok") ? status : strerror(cause));
+	return error_set(error, "%s",
+			 status && strcmp(status, "ok") != 0 ? status : strerror(cause));
 }
 
 static struct resctrl_folder *folder_in(struct resctrl *resctrl, struct resctrl_group *group,
