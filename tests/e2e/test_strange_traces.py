@@ -192,6 +192,9 @@ class Limits(TestCase):
                     "/dev/null",
                     preexec_fn=capped
                 )
+        for export in ("html", "pprof", "speedscope"):
+            rep(self.trace, "--format", export, "-o", self.folder / "export", preexec_fn=capped)
+        rep(self.trace, "--diff", self.trace, preexec_fn=capped)
         self.holding(forge.trace(**forge.recursion(1, "n" * 4096)))
         self.assertEqual(rows(self.trace, "--top")[0]["function"], "n" * 4096)
 
