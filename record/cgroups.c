@@ -103,6 +103,22 @@ void cgroup_tree_deinit(struct cgroup_tree *tree)
 	*tree = (struct cgroup_tree){ 0 };
 }
 
+bool cgroup_ids_may_be_wrong(void)
+{
+	CLEANUP(cgroup_tree_deinit) struct cgroup_tree tree = { 0 };
+	AUTO_FREE char *hierarchies = file_read_text("/proc/self/cgroup");
+	struct error ignored;
+
+	if (!hierarchies || strchr(hierarchies, '\n') || !cgroup_tree_find(&tree, &ignored))
+		return false;
+
+	AUTO_FREE char *enabled = file_read_text("%s/cgroup.subtree_control", tree.mount);
+	/* Only the true root has no type, whatever a container calls its root. */
+	AUTO_FREE char *type = file_read_text("%s/cgroup.type", tree.mount);
+
+	return enabled && !*enabled && !type;
+}
+
 /* The rest of `path` below `ancestor`: empty, or starting with a slash. NULL if it is elsewhere. */
 static const char *part_below(const char *path, const char *ancestor)
 {

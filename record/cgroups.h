@@ -23,6 +23,12 @@ typedef VECTOR(struct cgroup) cgroup_list;
 bool cgroup_tree_find(struct cgroup_tree *tree, struct error *error);
 void cgroup_tree_deinit(struct cgroup_tree *tree);
 
+/*
+ * Until a controller has first been enabled or mounted, some kernels leave v2 cgroups without
+ * perf_event, and stamp every sample with the root's id.
+ */
+bool cgroup_ids_may_be_wrong(void);
+
 /* `word` is a path from the cgroup root, or a full one. Appends the cgroup, unless it is there. */
 bool cgroup_resolve(const struct cgroup_tree *tree, const char *word, cgroup_list *cgroups,
 		    struct error *error);

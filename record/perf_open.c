@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "common/file.h"
+#include "record/cgroups.h"
 #include "record/procfs.h"
 
 #define SYSCTL_FOLDER "/proc/sys/kernel/"
@@ -56,6 +57,7 @@ bool perf_probe(struct perf_abilities *abilities, struct error *error)
 		.has_inherit_thread = can_open(
 			(struct perf_event_attr){ .inherit = true, .inherit_thread = true }, true),
 		.has_cgroup_ids =
+			!cgroup_ids_may_be_wrong() &&
 			can_open((struct perf_event_attr){ .sample_type = PERF_SAMPLE_CGROUP,
 							   .cgroup = true },
 				 true),

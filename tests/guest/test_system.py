@@ -176,6 +176,17 @@ class HotplugTest(SystemCase):
                 self.assert_resumes_on_cpu_1(target)
 
 
+class NoControllerTest(SystemCase):
+    def boot(self):
+        return self.enterContext(guests.Guest("x86_64", append="no_controllers=1"))
+
+    def test_samples_get_their_cgroup_from_proc_and_c_says_what_to_enable(self):
+        self.make_cgroups("job")
+        self.record_in_guest(f"{RATE} steps 1 {CGROUPS}/job/cgroup.procs=0 1000")
+        self.assertEqual(max(self.groups("steps").items(), key=lambda item: item[1])[0], "/job")
+        self.assertIn(b"echo +cpu", self.guest.run("rec -c job true").stderr)
+
+
 class OtherMachineTest(SystemCase):
     """Cgroup v1, and 3 CPUs of which the middle one is offline."""
 
