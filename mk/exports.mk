@@ -3,7 +3,8 @@ PACKAGES += libprotobuf-c-dev protobuf-c-compiler
 LIBRARIES += -lprotobuf-c
 
 ifneq ($(filter test test-sanitized,$(MAKECMDGOALS)),)
-PACKAGES += golang-go npm
+# Node's own packages include npm, and conflict with Debian's.
+PACKAGES += golang-go $(if $(shell command -v npm),,npm)
 endif
 
 $(BUILD)/%.pb-c.c $(BUILD)/%.pb-c.h: report/exports/%.proto | $(AFTER_DEPS)
