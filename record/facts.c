@@ -82,9 +82,6 @@ void facts_record(struct outbox *outbox, const struct settings *settings,
 	record_cpu_model(outbox, settings->sysfs);
 	outbox_fact(outbox, "cpus", "%ld", sysconf(_SC_NPROCESSORS_ONLN));
 	outbox_fact(outbox, "rec_version", RECREP_VERSION);
-	/* Tells a rep at the other end of the pipe to show things as they arrive. */
-	if (!strcmp(settings->output, "-") && lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0)
-		outbox_fact(outbox, "streamed", "yes");
 	if (settings->with_args) {
 		outbox_fact(outbox, "host", "%s", system.nodename);
 		record_arguments(outbox, targets, command);

@@ -59,6 +59,9 @@ static bool open_all(struct recording *recording, struct error *error)
 	if (!output_init(&recording->output, settings->output, error))
 		return false;
 	facts_record(&collector->outbox, settings, recording->targets, recording->command->argv);
+	/* Tells a rep at the other end of the pipe to show things as they arrive. */
+	if (recording->output.can_stall)
+		outbox_fact(&collector->outbox, "streamed", "yes");
 	if (settings->events.count &&
 	    !(recording->source = source_open(settings, recording->targets, collector, error)))
 		return false;

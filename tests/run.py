@@ -8,6 +8,7 @@ names. With CI=true a skip is a failure, unless `support.skip_as_expected` made 
 import argparse
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -18,6 +19,7 @@ from pathlib import Path
 import support
 
 TESTS = Path(__file__).resolve().parent
+LONGEST_TEST = 300
 
 
 def count_skip(counts, name, reason):
@@ -48,10 +50,20 @@ def run_cmocka(source, counts):
     counts["failed"] += max(failed, result.returncode != 0, not started)
 
 
+def give_up(*_):
+    raise AssertionError(f"still running after {LONGEST_TEST} s")
+
+
 class TimedResult(unittest.TextTestResult):
     def startTest(self, test):
         self.started = time.monotonic()
+        signal.signal(signal.SIGALRM, give_up)
+        signal.setitimer(signal.ITIMER_REAL, LONGEST_TEST, LONGEST_TEST / 10)
         super().startTest(test)
+
+    def stopTest(self, test):
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        super().stopTest(test)
 
     def addSuccess(self, test):
         self.passed = getattr(self, "passed", 0) + 1
