@@ -2,7 +2,8 @@
 .PHONY: bench
 
 ifneq ($(filter bench,$(MAKECMDGOALS)),)
-PACKAGES += python3 linux-perf sqlite3 util-linux xz-utils
+PACKAGES += python3 linux-perf sqlite3 util-linux xz-utils redis-tools rustc nodejs golang-go \
+	default-jdk-headless
 endif
 
 bench: all

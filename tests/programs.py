@@ -71,3 +71,23 @@ def go_binary(*flags):
 
 def go(seconds):
     return [go_binary(), max(1, round(50 * seconds))]
+
+
+def java(seconds):
+    return ["java", "-XX:+PreserveFramePointer", WORKLOADS / "Words.java", seconds]
+
+
+def redis(seconds):
+    """The server and its load. The checker is the server by another name, and installs no service."""
+    script = """
+        cd "$(mktemp -d)"; trap 'rm -r "$PWD"' EXIT
+        (exec -a redis-server redis-check-rdb --port 0 --unixsocket socket --save '') &
+        until [ -S socket ]; do sleep 0.01; done
+        redis-benchmark -s socket -q -P 8 -r 100000 -n "$0" -t set,get,lpush,zadd,hset,lrange_100
+        kill $!; wait
+    """
+    return ["bash", "-c", script, round(100000 * seconds)]
+
+
+def thousand_threads(seconds):
+    return [support.workload("crowd.c"), 1000, max(1, round(2 * seconds))]

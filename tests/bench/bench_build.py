@@ -1,6 +1,6 @@
 """Recording a parallel build of hundreds of short processes, at 4 kHz"""
 
-import bench_record
+import comparison
 import peers
 import support
 
@@ -12,13 +12,7 @@ def run(bench):
     (bench.folder / "Makefile").write_text(rule + "Makefile: ;\n")
     target = ["env", "-u", "MAKEFLAGS", "make", "-j8", "-C", bench.folder]
     recorders = peers.with_unwind_tables(bench.folder)
-    cpu = bench_record.medians(bench, recorders, target)["cpu"]
-    bench.add(
-        f"{3 * count} processes: CPU",
-        cpu.pop("rec"),
-        "µs a sample",
-        cpu,
-        at_most=min(cpu.values()) / 3,
-    )
+    cpu = comparison.medians(bench, recorders, target)["cpu"]
+    comparison.add_share(bench, f"{3 * count} processes: CPU", cpu, "µs a sample", 3)
     support.run(*recorders["rec"].command(target))
     bench.add("samples lost", int(support.info(recorders["rec"].files[0])["lost"]), "", at_most=0)

@@ -22,6 +22,9 @@ class Rec:
     def samples(self):
         return int(support.info(self.files[0])["samples"])
 
+    def has_lost(self):
+        return support.info(self.files[0])["lost"] != "0"
+
 
 class Perf:
     def __init__(self, folder, *options):
@@ -31,9 +34,14 @@ class Perf:
     def command(self, target, rate=RATE):
         return [*self.prefix, "-e", "cpu-clock", "-F", rate, "--", *target]
 
+    def statistics(self):
+        return support.run("perf", "report", "--stats", "-i", self.files[0]).stdout
+
     def samples(self):
-        statistics = support.run("perf", "report", "--stats", "-i", self.files[0]).stdout
-        return int(statistics.split("SAMPLE events:")[1].split()[0])
+        return int(self.statistics().split("SAMPLE events:")[1].split()[0])
+
+    def has_lost(self):
+        return "LOST" in self.statistics()
 
 
 class Samply:
