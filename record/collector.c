@@ -49,13 +49,18 @@ void collector_destroy(struct collector *collector)
 	free(collector);
 }
 
+void collector_doubt_maps(struct collector *collector)
+{
+	collector->tasks.maps_lost_ns = clock_now_ns();
+}
+
 void collector_add_gap(struct collector *collector, enum trace_gap_kind kind, uint64_t time_ns,
 		       uint64_t count)
 {
 	collector->gap_counts[kind] += count;
 	outbox_gap(&collector->outbox, kind, time_ns, count);
 	if (count && kind == TRACE_GAP_LOST_RECORDS)
-		collector->tasks.maps_lost_ns = clock_now_ns();
+		collector_doubt_maps(collector);
 }
 
 static struct cpu_lane *lane_of(struct collector *collector, int cpu)

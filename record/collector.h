@@ -50,5 +50,8 @@ void collector_send(struct collector *collector, struct task *task, uint64_t tim
  */
 void collector_report(struct collector *collector, uint64_t time_ns, bool is_complete);
 
+/* Records of mappings may be missing, so each process's are read anew at its next sample. */
+void collector_doubt_maps(struct collector *collector);
+
 void collector_add_gap(struct collector *collector, enum trace_gap_kind kind, uint64_t time_ns,
 		       uint64_t count);

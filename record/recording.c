@@ -158,6 +158,9 @@ static void drain_until_stopped(struct recording *recording)
 
 		if (requests.stop || now >= end_ns)
 			return;
+		/* A dump is to have everything up to its signal. */
+		if (requests.dump)
+			usleep(SOURCE_VISIBILITY_DELAY_NS / NS_PER_US);
 		collector->modules.pass++;
 
 		uint64_t time_ns = source ? source->ops->drain(source) : now;

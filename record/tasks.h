@@ -22,7 +22,8 @@ enum task_state {
 	TASK_RUNNING,
 	TASK_RUNNABLE,
 	TASK_BLOCKED,
-	TASK_OUT_OF_VIEW /* in a cgroup or on a CPU that is not recorded, so its time is not counted */
+	TASK_OUT_OF_VIEW /* in a cgroup or on a CPU that is not recorded, so its time is not counted
+			  */
 };
 
 struct task {

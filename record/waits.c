@@ -77,7 +77,7 @@ static void keep(struct waits *waits, struct task_waits *own, enum stack_end end
 void waits_take_stack(struct waits *waits, struct task *task, const struct perf_sample *sample)
 {
 	tasks_follow_cgroup(&waits->collector->tasks, task, sample->cgroup_id, sample->time_ns);
-keep(waits, waits_of(waits, task), collector_unwind(waits->collector, task, sample),
+	keep(waits, waits_of(waits, task), collector_unwind(waits->collector, task, sample),
 	     sample->time_ns);
 }
 

@@ -12,11 +12,7 @@
 #include "record/thread.h"
 
 static const struct meter_type *const meter_types[] = {
-	&cpufreq_meter,
-	&throttling_meter,
-	&count_meter,
-	&mon_meter,
-	&iostat_meter,
+	&cpufreq_meter, &throttling_meter, &count_meter, &mon_meter, &iostat_meter,
 };
 
 struct meter {

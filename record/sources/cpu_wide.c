@@ -165,7 +165,7 @@ static void check_cpu(struct cpu_wide *wide, const struct cpu_rings *cpu, int *w
 			ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
 	}
 	/* It has run unobserved for a moment. */
-	collector_of(wide)->tasks.maps_lost_ns = clock_now_ns();
+	collector_doubt_maps(collector_of(wide));
 	log_debug("CPU %" PRIu32 " has come online", cpu->cpu);
 }
 

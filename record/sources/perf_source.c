@@ -10,9 +10,6 @@
 #include "record/sources/cpu_wide.h"
 #include "record/sources/ring_merge.h"
 
-/* A record is stamped before it is written, so the newest may not all be visible yet. */
-#define VISIBILITY_DELAY_NS (250 * NS_PER_US)
-
 struct perf_source {
 	struct source source;
 	const struct targets *targets;
@@ -96,7 +93,7 @@ static void drain_up_to(struct perf_source *perf, uint64_t cut_ns)
 static uint64_t drain(struct source *source)
 {
 	struct perf_source *perf = (struct perf_source *)source;
-	uint64_t cut_ns = clock_now_ns() - VISIBILITY_DELAY_NS;
+	uint64_t cut_ns = clock_now_ns() - SOURCE_VISIBILITY_DELAY_NS;
 
 	drain_up_to(perf, cut_ns);
 	return cut_ns;

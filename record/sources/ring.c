@@ -1,10 +1,12 @@
 #include "record/sources/ring.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "common/memory.h"
 
 #define MAX_RECORD_SIZE UINT16_MAX
+#define LARGEST_MAPPING (PATH_MAX + 256)
 #define CACHE_LINE 64
 #define PREFETCHED_SIZE 1536
 
@@ -15,7 +17,7 @@ void ring_init(struct ring *ring, void *mapping, size_t data_size)
 		.data = (const uint8_t *)mapping + sysconf(_SC_PAGESIZE),
 		.size = data_size,
 	};
-	ring->head = ring->tail = ring->control->data_tail;
+	ring->head = ring->tail = ring->earlier_tail = ring->control->data_tail;
 }
 
 void ring_deinit(struct ring *ring)
@@ -27,6 +29,8 @@ void ring_load_head(struct ring *ring)
 {
 	/* Pairs with the kernel's barrier between writing records and moving the head. */
 	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	ring->may_have_overflowed |= ring->head - ring->earlier_tail + LARGEST_MAPPING > ring->size;
+	ring->earlier_tail = ring->tail;
 }
 
 static void store_tail(struct ring *ring, uint64_t tail)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,8 +15,10 @@ struct ring {
 	uint64_t size; /* a power of two */
 	uint64_t head; /* as last loaded */
 	uint64_t tail;
-	uint8_t *joined;       /* holds a record that wraps around the end */
-	uint64_t broken_count; /* times that malformed records were skipped */
+	uint64_t earlier_tail;    /* as the head was last loaded */
+	bool may_have_overflowed; /* until the reader clears it */
+	uint8_t *joined;          /* holds a record that wraps around the end */
+	uint64_t broken_count;    /* times that malformed records were skipped */
 };
 
 /* `mapping` is the control page, followed by `data_size` bytes. */

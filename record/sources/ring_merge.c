@@ -22,6 +22,21 @@ static bool peek(struct merge_entry *entry, const struct decoder *decoder, uint6
 	return entry->time_ns <= cut_ns;
 }
 
+static void take(const struct merge_entry *entry, struct decoder *decoder)
+{
+	struct ring *ring = entry->ring;
+	bool is_sample = entry->record->type == PERF_RECORD_SAMPLE;
+
+	decoder_take(decoder, entry->record);
+	ring_consume(ring, entry->record);
+	if (!ring->may_have_overflowed || ring->tail != ring->head)
+		return;
+	/* A loss is reported with the ring's next record, but the task may go on elsewhere. */
+	if (!is_sample)
+		collector_doubt_maps(decoder->collector);
+	ring->may_have_overflowed = false;
+}
+
 void ring_merge_drain(struct ring_merge *merge, struct decoder *decoder, uint64_t cut_ns)
 {
 	struct merge_entry *heap = vector_reserve(&merge->heap, merge->rings.count);
@@ -36,8 +51,7 @@ void ring_merge_drain(struct ring_merge *merge, struct decoder *decoder, uint64_
 	for (size_t at = count / 2; at--;)
 		sift_down(heap, count, at);
 	while (count) {
-		decoder_take(decoder, heap->record);
-		ring_consume(heap->ring, heap->record);
+		take(heap, decoder);
 		if (!peek(heap, decoder, cut_ns))
 			*heap = heap[--count];
 		sift_down(heap, count, 0);

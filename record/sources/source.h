@@ -5,6 +5,9 @@
 #include "record/settings.h"
 #include "record/targets.h"
 
+/* A record is stamped before it is written, so the newest may not all be visible yet. */
+#define SOURCE_VISIBILITY_DELAY_NS (250 * NS_PER_US)
+
 struct source;
 
 struct source_ops {

@@ -222,8 +222,7 @@ static void put_rows(void *state, struct report *report, const struct reading_to
 		double occupancy = reading_total_value(&group->totals[OCCUPANCY]);
 
 		if (mon->sorts_by_occupancy)
-			group->rank =
-				UINT64_MAX - (uint64_t)fmin(fmax(occupancy, 0), 0x1p62);
+			group->rank = UINT64_MAX - (uint64_t)fmin(fmax(occupancy, 0), 0x1p62);
 	}
 	vector_sort_by_key(&groups);
 	vector_for_each (group, &groups) {

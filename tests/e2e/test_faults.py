@@ -298,13 +298,13 @@ class Overload(obedient.TestCase):
         recorder = self.start_recording("-p", self.start_target(), "--ring-size", "1M")
         self.order("spin 20")
         self.pause(recorder)
+        # The full ring gets no further record, and so no word of its loss, while the target works.
+        first, *_, last = 2 * sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(self.target.pid, [first])
         self.order("remap 20000")
         self.order("load")
+        os.sched_setaffinity(self.target.pid, [last])
         recorder.send_signal(signal.SIGCONT)
-        wait_until(
-            lambda: self.order("call 20") and int(info(self.trace)["lost_records"]),
-            "the loss is known",
-        )
         self.order("call 200")
         self.stop(recorder)
         stacks = folded(self.trace)

@@ -86,6 +86,11 @@ class AgainstPerf(PerfCase):
         roots = {stack[0] for stack in ours if stack and stack[0][0]}
         theirs = self.perfs_stacks()
         self.assertEqual(sum(ours.values()), sum(1 for _ in rows(self.trace, "--samples")))
+        # In a program that is not position-independent, perf may stop at libc's caller of main.
+        for stack, count in list(ours.items()):
+            if len(stack) > 3 and stack[1][0] == stack[2][0] == "libc.so.6":
+                ours[stack[2:]] += count
+                roots.add(stack[2])
         rooted = Counter(
             {stack: count for stack, count in theirs.items() if stack and stack[0] in roots}
         )
