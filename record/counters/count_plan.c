@@ -50,8 +50,8 @@ static bool try_event(const struct count_plan *plan, struct counted_event *event
 
 static char *name_as_counted(const struct count_plan *plan, const struct event_spec *spec)
 {
-	bool is_narrowed = count_plan_attr(plan, spec).exclude_kernel != 0 && !spec->user_only &&
-			   !event_spec_is_clock(spec);
+	bool lacks_kernel = count_plan_attr(plan, spec).exclude_kernel;
+	bool is_narrowed = lacks_kernel && !spec->user_only && !event_spec_is_clock(spec);
 
 	return string_format("%s%s", spec->name, is_narrowed ? ":u" : "");
 }

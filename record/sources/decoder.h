@@ -42,7 +42,7 @@ void decoder_deinit(struct decoder *decoder);
 uint64_t decoder_time(const struct decoder *decoder, const struct perf_event_header *record);
 
 /* A malformed record is counted as lost. */
-void decoder_take(struct decoder *decoder, const struct perf_event_header *record);
+void decoder_take(struct decoder *decoder, const struct perf_event_header *header);
 
 /* The fields of a MMAP or MMAP2 record. The path points into it. */
 bool decoder_parse_mapping(const struct perf_event_header *record, const struct stream *stream,

@@ -24,6 +24,9 @@ static bool parse_fde(struct cursor fde, uint64_t address, struct scanned_functi
 
 static bool load_table(struct function_index *index, const struct elf_file *file)
 {
+	/* The version, and how a pointer, the count and the entries are coded. */
+	static const uint8_t usual_start[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+					       DW_EH_PE_datarel | DW_EH_PE_sdata4 };
 	GElf_Shdr section;
 	Elf_Data *data = elf_file_section_data(file, ".eh_frame_hdr", &section);
 
@@ -31,10 +34,9 @@ static bool load_table(struct function_index *index, const struct elf_file *file
 		return false;
 
 	struct cursor header = cursor_over(data->d_buf, data->d_size);
+	const uint8_t *start = cursor_bytes(&header, sizeof(usual_start));
 
-	if (cursor_u8(&header) != 1 || cursor_u8(&header) != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
-	    cursor_u8(&header) != DW_EH_PE_udata4 ||
-	    cursor_u8(&header) != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+	if (!start || memcmp(start, usual_start, sizeof(usual_start)) != 0)
 		return false;
 	cursor_u32(&header);
 	index->table = cursor_part(&header, (uint64_t)cursor_u32(&header) * TABLE_ENTRY_SIZE);
