@@ -31,6 +31,47 @@ void trace_segment_deinit(struct trace_segment *segment)
 	stack_decoder_deinit(&segment->stacks);
 }
 
+#define CATCH_UP(table)                                                                       \
+	do {                                                                                  \
+		size_t known = starts_segment ? 0 : copy->table.count;                        \
+                                                                                              \
+		copy->table.count = segment->table.count;                                     \
+		if (known < copy->table.count)                                                \
+			memcpy(vector_reserve(&copy->table, copy->table.count) + known,       \
+			       segment->table.items + known,                                  \
+			       (copy->table.count - known) * vector_item_size(&copy->table)); \
+	} while (0)
+
+#define SWAP(rows)                                         \
+	do {                                               \
+		__typeof__(copy->rows) spent = copy->rows; \
+                                                           \
+		copy->rows = segment->rows;                \
+		segment->rows = spent;                     \
+	} while (0)
+
+void trace_segment_hand_over(struct trace_segment *segment, struct trace_segment *copy,
+			     bool starts_segment)
+{
+	if (starts_segment)
+		string_vector_deinit(&copy->texts);
+	vector_for_each (text, &segment->texts)
+		vector_push(&copy->texts, *text);
+	segment->texts.count = 0;
+	copy->wall_clock = segment->wall_clock;
+	CATCH_UP(facts);
+	CATCH_UP(events);
+	CATCH_UP(threads);
+	CATCH_UP(modules);
+	CATCH_UP(functions);
+	CATCH_UP(series);
+	CATCH_UP(stacks.nodes);
+	SWAP(samples);
+	SWAP(readings);
+	SWAP(gaps);
+	SWAP(usages);
+}
+
 static const char *read_text(struct cursor *cursor)
 {
 	return cursor_string(cursor, TRACE_MAX_NAME);
@@ -241,6 +282,7 @@ static bool decode_samples(struct trace_segment *segment, struct cursor *columns
 		sample.weight += cursor_delta(&columns[COLUMN_WEIGHT]);
 		sample.mhz += (uint32_t)cursor_delta(&columns[COLUMN_MHZ]);
 		sample.node = decode_node(&segment->stacks, sample.node, columns);
+		sample.end = (uint8_t)segment->stacks.nodes.items[sample.node].end;
 		if (with_leaf_offsets)
 			sample.leaf_offset =
 				stack_decoder_leaf_offset(&segment->stacks, sample.node, columns);

@@ -34,6 +34,13 @@ struct trace_segment {
 void trace_segment_init(struct trace_segment *segment);
 void trace_segment_deinit(struct trace_segment *segment);
 
+/*
+ * Brings `copy` up to date with the latest block, so that it can be read while `segment` decodes
+ * the next. The rows and the text move. A zeroed copy is empty.
+ */
+void trace_segment_hand_over(struct trace_segment *segment, struct trace_segment *copy,
+			     bool starts_segment);
+
 /* After a failure the segment is good only for trace_segment_deinit. */
 bool trace_segment_decode(struct trace_segment *segment, const byte_buffer *columns,
 			  bool with_leaf_offsets, struct error *error);

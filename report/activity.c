@@ -37,7 +37,8 @@ void activity_add(struct activity *activity, const struct report *report,
 		if (report->model.events.items[sample->event].kind > TRACE_EVENT_COUNT ||
 		    !model_task_of(&report->model, sample->thread)->tid)
 			continue;
-		cover(activity, sample->time_us);
+		if (sample->time_us - activity->from_us >= activity->to_us - activity->from_us)
+			cover(activity, sample->time_us);
 		activity->bins[(sample->time_us >> activity->shift) % ACTIVITY_BINS] +=
 			(double)sample->weight;
 	}

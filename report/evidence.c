@@ -11,6 +11,14 @@ static struct cpu_clocks *clocks_of(struct evidence *evidence, int cpu)
 	return &evidence->cpus.items[evidence_cpu_key(cpu)];
 }
 
+static void tally_run(struct evidence *evidence, struct cpu_clocks *clocks)
+{
+	if (clocks->untallied)
+		tally_add(&evidence->clocked, clocks->task,
+			  (uint32_t)(clocks - evidence->cpus.items), clocks->untallied);
+	clocks->untallied = 0;
+}
+
 static void add_running(struct evidence *evidence, uint32_t id, const struct sample *sample)
 {
 	struct task_evidence *task = &evidence->tasks.items[id];
@@ -24,8 +32,11 @@ static void add_running(struct evidence *evidence, uint32_t id, const struct sam
 	struct cpu_clocks *clocks = clocks_of(evidence, sample->cpu);
 
 	clocks->highest_seen_mhz = MAX(clocks->highest_seen_mhz, sample->mhz);
-	tally_add(&evidence->clocked, id, evidence_cpu_key(sample->cpu), 1);
-	tally_add(&evidence->mhz, 0, id, sample->mhz);
+	task->mhz_sum += sample->mhz;
+	if (clocks->task != id)
+		tally_run(evidence, clocks);
+	clocks->task = id;
+	clocks->untallied++;
 }
 
 void evidence_add_samples(struct evidence *evidence, const struct report *report,
@@ -42,6 +53,8 @@ void evidence_add_samples(struct evidence *evidence, const struct report *report
 		if (!is_wait && model_task_of(model, sample->thread)->tid)
 			add_running(evidence, model->threads.items[sample->thread].task, sample);
 	}
+	vector_for_each (clocks, &evidence->cpus)
+		tally_run(evidence, clocks);
 }
 
 static void add_level(struct evidence *evidence, const struct trace_series *series, double value)
@@ -84,7 +97,6 @@ void evidence_deinit(struct evidence *evidence)
 {
 	tally_deinit(&evidence->stacks);
 	tally_deinit(&evidence->clocked);
-	tally_deinit(&evidence->mhz);
 	vector_deinit(&evidence->tasks);
 	vector_deinit(&evidence->cpus);
 	reading_totals_deinit(&evidence->readings);

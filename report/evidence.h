@@ -10,19 +10,21 @@ struct cpu_clocks {
 	uint32_t rated_mhz; /* the most that the hardware offers */
 	uint32_t highest_seen_mhz;
 	uint32_t lowest_cap_mhz;
+	/* A task mostly stays on a CPU for many samples, which are tallied together. */
+	uint32_t task;
+	uint32_t untallied;
 };
 
 struct task_evidence {
 	uint64_t samples;
 	uint64_t first_us;
 	uint64_t last_us;
+	uint64_t mhz_sum;
 };
 
 struct evidence {
 	struct tally stacks;
-	/* Of samples whose clock is known, by task and CPU: their number, and the sum of clocks. */
-	struct tally clocked;
-	struct tally mhz;
+	struct tally clocked; /* the number of samples whose clock is known, by task and CPU */
 	VECTOR(struct task_evidence) tasks;
 	VECTOR(struct cpu_clocks) cpus; /* by evidence_cpu_key */
 	uint64_t samples;

@@ -6,7 +6,7 @@
 
 #include "common/clock.h"
 #include "common/log.h"
-#include "format/reader.h"
+#include "format/read_ahead.h"
 #include "report/live.h"
 #include "report/progress.h"
 #include "report/selector.h"
@@ -18,6 +18,7 @@
 struct input {
 	const char *name;
 	struct trace_reader *reader;
+	struct read_ahead *ahead; /* or NULL */
 	struct trace_position position;
 	struct progress progress;
 	bool has_recording;
@@ -57,7 +58,9 @@ static bool read_input(struct report *report, struct selector *selector, struct 
 		       struct error *error)
 {
 	for (;;) {
-		enum trace_step step = trace_reader_next(input->reader, &input->position, error);
+		enum trace_step step =
+			input->ahead ? read_ahead_next(input->ahead, &input->position, error)
+				     : trace_reader_next(input->reader, &input->position, error);
 
 		if (step == TRACE_STEP_FAILED || (step == TRACE_STEP_RECORDING &&
 						  !start_recording(report, selector, input, error)))
@@ -111,10 +114,14 @@ static bool read_trace(struct report *report, struct selector *selector, const c
 			    .with_leaf_offsets = report->query->is_by_address,
 			    .wait_for_more = report->query->follows ? live_wait_for_more : NULL,
 			    .context = report });
+	/* Waiting for more redraws the view, which no other thread may do. */
+	if (!report->query->follows)
+		input.ahead = read_ahead_create(input.reader);
 
 	bool succeeded = read_input(report, selector, &input, error);
 
 	progress_end(&input.progress);
+	read_ahead_destroy(input.ahead);
 	trace_reader_destroy(input.reader);
 	return succeeded;
 }

@@ -160,7 +160,7 @@ static void take_samples(struct selector *selector, const struct trace_segment *
 			.mhz = raw->mhz,
 			.event = translator->events.items[raw->event],
 			.cpu = raw->cpu,
-			.end = (uint8_t)segment->stacks.nodes.items[raw->node].end,
+			.end = raw->end,
 		};
 		struct event *event = &report->model.events.items[sample->event];
 

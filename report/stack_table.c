@@ -17,7 +17,7 @@ uint32_t stack_table_child(struct stack_table *table, uint32_t parent, uint32_t 
 	uint32_t first = table->all.items[parent].first_child;
 	uint32_t next = (uint32_t)table->all.count;
 
-	if (first && table->all.items[first].function == function)
+	if (first && table->all.items[parent].first_function == function)
 		return first;
 	if (first) {
 		uint64_t *slot =
@@ -28,6 +28,7 @@ uint32_t stack_table_child(struct stack_table *table, uint32_t parent, uint32_t 
 		*slot = next;
 	} else {
 		table->all.items[parent].first_child = next;
+		table->all.items[parent].first_function = function;
 	}
 	vector_push(&table->all, { .parent = parent, .function = function });
 	return next;

@@ -10,7 +10,8 @@
 struct stack {
 	uint32_t parent;
 	uint32_t function;
-	uint32_t first_child; /* most stacks have one, which then needs no hashing */
+	uint32_t first_child;    /* most stacks have one, which then needs no hashing */
+	uint32_t first_function; /* that child's, to save a cache miss */
 };
 
 struct stack_table {

@@ -49,7 +49,7 @@ static struct thread_clock clock_of(const struct evidence *evidence,
 	double count = (double)group->weight;
 	struct thread_clock clock = {
 		.task = group->id,
-		.mhz = (double)evidence->mhz.firsts.items[group->id].weight / count,
+		.mhz = (double)evidence->tasks.items[group->id].mhz_sum / count,
 		.is_top_rated = true,
 	};
 

@@ -67,7 +67,7 @@ static void put_frame(struct output *output, const struct cell *row, const byte_
 
 	put_numbers(output, row);
 	output_style(output, STYLE_FAINT);
-	if (shown)
+	if (branches->items)
 		output_bytes(output, branches->items + branches->count - shown, shown);
 	output_style(output, STYLE_PLAIN);
 	room -= shown;

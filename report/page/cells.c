@@ -6,20 +6,13 @@
 #include "report/outputs/json.h"
 
 #define NARROWEST_SLICE_US 1000
+#define RECENT_COUNT 16381
 #define FIRST_MERGE_COUNT (1 << 20)
 
 void cells_cover(struct cells *cells, uint64_t from_us, uint64_t to_us)
 {
 	cells->from_us = cells->to_us ? MIN(cells->from_us, from_us) : from_us;
 	cells->to_us = MAX(cells->to_us, to_us);
-}
-
-void cells_add(struct cells *cells, struct slice_cell cell)
-{
-	cells_cover(cells, cell.from_us, MAX(cell.to_us, cell.to_us + 1));
-	vector_push(&cells->all, cell);
-	if (cells->all.count >= 2 * cells->merged_count + FIRST_MERGE_COUNT)
-		cells_merge(cells, MOST_SLICES);
 }
 
 /* A run is the cells that differ only in their keys. */
@@ -42,18 +35,48 @@ static int compare_cells(const void *left, const void *right)
 	return order ? order : COMPARE(a->key, b->key);
 }
 
+static void widen_slices(struct cells *cells, uint64_t most_slices)
+{
+	cells->slice_us = MAX(cells->slice_us, NARROWEST_SLICE_US);
+	while ((cells->to_us - cells->from_us) / cells->slice_us > most_slices)
+		cells->slice_us *= 2;
+}
+
+static void round_to_slices(const struct cells *cells, struct slice_cell *cell)
+{
+	cell->from_us -= cell->from_us % cells->slice_us;
+	cell->to_us -= cell->to_us % cells->slice_us;
+}
+
+/* Most cells repeat a recent one, and so need never be sorted. */
+void cells_add(struct cells *cells, struct slice_cell cell)
+{
+	cells_cover(cells, cell.from_us, MAX(cell.to_us, cell.to_us + 1));
+	widen_slices(cells, MOST_SLICES);
+	round_to_slices(cells, &cell);
+	vector_extend(&cells->recent, RECENT_COUNT);
+
+	uint32_t *recent =
+		&cells->recent.items[(cell.key * 8 + cell.layer + cell.task * 7919) % RECENT_COUNT];
+
+	if (*recent < cells->all.count && !compare_cells(&cells->all.items[*recent], &cell)) {
+		cells->all.items[*recent].weight += cell.weight;
+		return;
+	}
+	*recent = (uint32_t)cells->all.count;
+	vector_push(&cells->all, cell);
+	if (cells->all.count >= 2 * cells->merged_count + FIRST_MERGE_COUNT)
+		cells_merge(cells, MOST_SLICES);
+}
+
 void cells_merge(struct cells *cells, uint64_t most_slices)
 {
 	struct slice_cell *items = cells->all.items;
 	size_t count = 0;
 
-	cells->slice_us = MAX(cells->slice_us, NARROWEST_SLICE_US);
-	while ((cells->to_us - cells->from_us) / cells->slice_us > most_slices)
-		cells->slice_us *= 2;
-	vector_for_each (cell, &cells->all) {
-		cell->from_us -= cell->from_us % cells->slice_us;
-		cell->to_us -= cell->to_us % cells->slice_us;
-	}
+	widen_slices(cells, most_slices);
+	vector_for_each (cell, &cells->all)
+		round_to_slices(cells, cell);
 	vector_sort(&cells->all, compare_cells);
 	vector_for_each (cell, &cells->all) {
 		if (count && !compare_cells(&items[count - 1], cell))
@@ -128,4 +151,5 @@ void cells_put(const struct cells *cells, struct output *output)
 void cells_deinit(struct cells *cells)
 {
 	vector_deinit(&cells->all);
+	vector_deinit(&cells->recent);
 }

@@ -29,6 +29,7 @@ struct slice_cell {
 /* Zeroed is empty. */
 struct cells {
 	VECTOR(struct slice_cell) all;
+	u32_vector recent;   /* by hash: where in `all` an equal cell may be */
 	size_t merged_count; /* after the latest merge */
 	uint64_t slice_us;
 	uint64_t from_us; /* what the cells cover; `to_us` is excluded */

@@ -126,6 +126,7 @@ static bool put_data(struct page *page, struct report *report, const struct outl
 	CLEANUP(cells_deinit) struct cells cells = page->cells;
 
 	memset(&cells.all, 0, sizeof(cells.all));
+	memset(&cells.recent, 0, sizeof(cells.recent));
 	vector_for_each (cell, &page->cells.all)
 		vector_push(&cells.all, *cell);
 	rename_stacks(&cells, &outline->of_stack);
