@@ -118,7 +118,8 @@ int main(int argc, char **argv)
 	if (!succeeded)
 		log_error("%s", error.text);
 	meters_destroy(program.meters);
-	signals_release(program.signal_fd);
+	if (program.command.pid)
+		signals_release(program.signal_fd);
 	command_wait(&program.command);
 	targets_deinit(&program.targets);
 	symbol_store_deinit(&program.import.store);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "common/buffer.h"
 #include "format/trace.h"
 
 enum message_kind {
@@ -87,3 +88,29 @@ struct series_message {
 	bool is_clock;
 	struct clock_role clock;
 };
+
+/* NULL past the last. */
+static inline const struct message_header *message_at(const byte_buffer *messages, size_t offset)
+{
+	return offset < messages->count ? (const void *)(messages->items + offset) : NULL;
+}
+
+static inline const struct message_header *message_after(const byte_buffer *messages,
+							 const struct message_header *message)
+{
+	return message_at(messages, (size_t)((const uint8_t *)(message + 1) - messages->items) +
+					    message->size);
+}
+
+#define messages_for_each(message, messages)                                          \
+	for (const struct message_header *message = message_at(messages, 0); message; \
+	     message = message_after(messages, message))
+
+/* These free what a message points to. */
+void message_deinit(const struct message_header *message);
+void thread_message_deinit(const struct thread_message *message);
+void series_message_deinit(const struct series_message *message);
+void module_message_deinit(const struct module_message *message);
+
+/* For messages that will never be taken, as after a failed start. Frees the buffer too. */
+void messages_discard(byte_buffer *messages);

@@ -33,7 +33,7 @@ void outbox_send(struct outbox *outbox, uint64_t time_ns)
 
 void outbox_deinit(struct outbox *outbox)
 {
-	vector_deinit(&outbox->messages);
+	messages_discard(&outbox->messages);
 }
 
 bool outbox_has_room_for(struct outbox *outbox, enum trace_gap_kind loss)

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "common/clock.h"
+#include "record/messages.h"
 
 /* Room for many seconds of samples while the output stalls. */
 #define FULL_SIZE (64 << 20)
@@ -30,7 +31,7 @@ static void free_batches(struct batch *batch)
 {
 	for (struct batch *next; batch; batch = next) {
 		next = batch->next;
-		vector_deinit(&batch->messages);
+		messages_discard(&batch->messages);
 		free(batch);
 	}
 }
@@ -145,9 +146,9 @@ struct batch *queue_take(struct queue *queue, uint64_t hold_ns, uint64_t due_ns,
 void queue_recycle(struct queue *queue, struct batch *batch)
 {
 	batch->next = NULL;
+	batch->messages.count = 0;
 	if (batch->lane != QUEUE_SAMPLES || queue->spare_count >= MAX_SPARES)
 		return free_batches(batch);
-	batch->messages.count = 0;
 	pthread_mutex_lock(&queue->lock);
 	batch->next = queue->spares;
 	queue->spares = batch;

@@ -1,6 +1,6 @@
 #include "record/recording.h"
 
-#include <poll.h>
+#include <sys/epoll.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
@@ -13,6 +13,9 @@
 #include "record/thread.h"
 
 #define TICK_NS (100 * NS_PER_MS)
+/* A tick this near is taken at once, which saves waking for it. */
+#define TICK_SLACK_NS (20 * NS_PER_MS)
+#define MOST_READY 64
 #define TICKS_PER_REPORT 5
 #define LARGE_BATCH_SIZE (128 << 10)
 
@@ -28,7 +31,7 @@ struct recording {
 	struct collector *collector;
 	struct source *source; /* NULL if only meters run */
 	struct scribe *scribe;
-	VECTOR(struct pollfd) fds;
+	int epoll_fd;
 	uint64_t start_ns;
 	uint64_t tick_count;
 };
@@ -43,6 +46,23 @@ static void raise_descriptor_limit(void)
 		limit.rlim_cur = limit.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
+}
+
+static bool watch(struct recording *recording, int fd)
+{
+	return !epoll_ctl(recording->epoll_fd, EPOLL_CTL_ADD, fd,
+			  &(struct epoll_event){ EPOLLIN, { .fd = fd } });
+}
+
+static bool watch_all(struct recording *recording, struct error *error)
+{
+	recording->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+
+	bool succeeded = recording->epoll_fd >= 0 && watch(recording, recording->signal_fd);
+
+	for (size_t i = 0; succeeded && recording->source && i < recording->source->fds.count; i++)
+		succeeded = watch(recording, recording->source->fds.items[i]);
+	return succeeded || error_set(error, "cannot wait for samples: %m");
 }
 
 static bool open_all(struct recording *recording, struct error *error)
@@ -65,7 +85,7 @@ static bool open_all(struct recording *recording, struct error *error)
 	if (settings->events.count &&
 	    !(recording->source = source_open(settings, recording->targets, collector, error)))
 		return false;
-	return meters_open(recording->meters, &context, error);
+	return watch_all(recording, error) && meters_open(recording->meters, &context, error);
 }
 
 static bool start(struct recording *recording, struct error *error)
@@ -95,14 +115,13 @@ static bool start(struct recording *recording, struct error *error)
 
 static struct signal_requests wait_until(struct recording *recording, uint64_t due_ns)
 {
-	struct timespec left = clock_timespec_of(due_ns - MIN(due_ns, clock_now_ns()));
+	struct epoll_event ready[MOST_READY];
+	int left_ms = (int)howmany(due_ns - MIN(due_ns, clock_now_ns()), NS_PER_MS);
+	bool has_signal = false;
 
-	recording->fds.count = 0;
-	vector_push(&recording->fds, { recording->signal_fd, POLLIN });
-	for (size_t i = 0; recording->source && i < recording->source->fds.count; i++)
-		vector_push(&recording->fds, { recording->source->fds.items[i], POLLIN });
-	if (ppoll(recording->fds.items, recording->fds.count, &left, NULL) <= 0 ||
-	    !recording->fds.items->revents)
+	for (int i = epoll_wait(recording->epoll_fd, ready, MOST_READY, left_ms); i > 0; i--)
+		has_signal |= ready[i - 1].data.fd == recording->signal_fd;
+	if (!has_signal)
 		return (struct signal_requests){ 0 };
 
 	struct signal_requests requests = signals_read(recording->signal_fd);
@@ -167,12 +186,13 @@ static void drain_until_stopped(struct recording *recording)
 
 		if (requests.dump)
 			request_dump(recording, time_ns);
-		if (now >= tick_ns && !tick(recording, time_ns))
-			return;
-		if (now >= tick_ns)
+		if (now + TICK_SLACK_NS >= tick_ns) {
 			tick_ns = now + TICK_NS;
-		else if (collector->outbox.messages.count >= LARGE_BATCH_SIZE)
+			if (!tick(recording, time_ns))
+				return;
+		} else if (collector->outbox.messages.count >= LARGE_BATCH_SIZE) {
 			outbox_send(&collector->outbox, time_ns);
+		}
 	}
 }
 
@@ -206,7 +226,7 @@ static void recording_deinit(struct recording *recording)
 	collector_destroy(recording->collector);
 	queue_deinit(&recording->queue);
 	output_deinit(&recording->output);
-	vector_deinit(&recording->fds);
+	memory_close_at(&recording->epoll_fd);
 }
 
 bool recording_run(const struct settings *settings, const struct targets *targets,
@@ -214,7 +234,9 @@ bool recording_run(const struct settings *settings, const struct targets *target
 		   struct error *error)
 {
 	CLEANUP(recording_deinit)
-	struct recording recording = { settings, targets, meters, command, signal_fd };
+	struct recording recording = {
+		settings, targets, meters, command, signal_fd, .epoll_fd = -1
+	};
 
 	raise_descriptor_limit();
 	queue_init(&recording.queue);

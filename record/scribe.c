@@ -163,12 +163,8 @@ static void take_message(struct scribe *scribe, const struct message_header *mes
 
 static void take_batch(struct scribe *scribe, const struct batch *batch)
 {
-	for (size_t at = 0; at < batch->messages.count;) {
-		const struct message_header *message = (const void *)(batch->messages.items + at);
-
+	messages_for_each (message, &batch->messages)
 		take_message(scribe, message);
-		at += sizeof(*message) + message->size;
-	}
 	if (batch->lane == QUEUE_SAMPLES) {
 		scribe->time_ns = MAX(scribe->time_ns, batch->time_ns);
 		transcriber_advance(scribe->transcriber, scribe->time_ns);

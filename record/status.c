@@ -1,5 +1,6 @@
 #include "record/status.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -26,6 +27,14 @@ void status_show_progress(uint64_t elapsed_ns, uint64_t samples, uint64_t lost, 
 	log_status(line);
 }
 
+/* Where the short names are taken, the tools are installed as PREFIXrec and PREFIXrep. */
+static int name_prefix_length(void)
+{
+	const char *dash = strrchr(program_invocation_short_name, '-');
+
+	return dash && !strcmp(dash, "-rec") ? (int)(dash + 1 - program_invocation_short_name) : 0;
+}
+
 void status_show_result(const struct scribe_totals *totals, const struct output *output,
 			bool has_samples, bool is_unwound)
 {
@@ -46,6 +55,7 @@ void status_show_result(const struct scribe_totals *totals, const struct output 
 	if (output_is_stdout(output))
 		log_note("%s%s%s", samples, complete, size);
 	else
-		log_note("%s%s%s; next: rep %s%s", samples, complete, size,
+		log_note("%s%s%s; next: %.*srep %s%s", samples, complete, size,
+			 name_prefix_length(), program_invocation_short_name,
 			 *path == '-' ? "./" : "", path);
 }

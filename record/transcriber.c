@@ -9,7 +9,7 @@
 /* Ids in the current segment are stored plus 1; 0 means that it has not been told yet. */
 
 struct known_thread {
-	struct trace_thread thread;
+	struct thread_message info;
 	uint32_t id;
 };
 
@@ -37,28 +37,12 @@ struct transcriber *transcriber_create(struct trace_writer *writer)
 	return transcriber;
 }
 
-static void free_text(const char *text)
-{
-	free((char *)text);
-}
-
-static void free_thread_texts(const struct trace_thread *thread)
-{
-	free_text(thread->comm);
-	free_text(thread->process_comm);
-	free_text(thread->cgroup);
-}
-
 void transcriber_destroy(struct transcriber *transcriber)
 {
 	vector_for_each (known, &transcriber->threads)
-		free_thread_texts(&known->thread);
-	vector_for_each (known, &transcriber->series) {
-		free_text(known->info.series.meter);
-		free_text(known->info.series.scope);
-		free_text(known->info.series.name);
-		free_text(known->info.series.unit);
-	}
+		thread_message_deinit(&known->info);
+	vector_for_each (known, &transcriber->series)
+		series_message_deinit(&known->info);
 	vector_deinit(&transcriber->threads);
 	vector_deinit(&transcriber->series);
 	clock_history_deinit(&transcriber->clocks);
@@ -71,7 +55,7 @@ static uint32_t thread_id(struct transcriber *transcriber, uint32_t slot)
 	struct known_thread *known = &transcriber->threads.items[slot];
 
 	if (!known->id)
-		known->id = 1 + trace_writer_add_thread(transcriber->writer, &known->thread);
+		known->id = 1 + trace_writer_add_thread(transcriber->writer, &known->info.thread);
 	return known->id - 1;
 }
 
@@ -97,9 +81,8 @@ static void take_thread(struct transcriber *transcriber, const void *body)
 	const struct thread_message *message = body;
 
 	vector_extend(&transcriber->threads, message->slot + 1);
-	free_thread_texts(&transcriber->threads.items[message->slot].thread);
-	transcriber->threads.items[message->slot] =
-		(struct known_thread){ .thread = message->thread };
+	thread_message_deinit(&transcriber->threads.items[message->slot].info);
+	transcriber->threads.items[message->slot] = (struct known_thread){ .info = *message };
 }
 
 static void take_usage(struct transcriber *transcriber, const void *body)
@@ -127,10 +110,7 @@ static void take_jit_map(struct transcriber *transcriber, const void *body)
 
 static void take_event(struct transcriber *transcriber, const void *body)
 {
-	const struct trace_event *event = body;
-
-	trace_writer_add_event(transcriber->writer, event);
-	free_text(event->name);
+	trace_writer_add_event(transcriber->writer, body);
 }
 
 static void take_series(struct transcriber *transcriber, const void *body)
@@ -175,8 +155,6 @@ static void take_fact(struct transcriber *transcriber, const void *body)
 	const struct trace_fact *fact = body;
 
 	trace_writer_set_fact(transcriber->writer, fact->key, fact->value);
-	free_text(fact->key);
-	free_text(fact->value);
 }
 
 void transcriber_take(struct transcriber *transcriber, const struct message_header *message)
@@ -191,6 +169,9 @@ void transcriber_take(struct transcriber *transcriber, const struct message_head
 	};
 
 	takers[message->kind](transcriber, message + 1);
+	/* The writer has made its own copies of these. */
+	if (message->kind == MESSAGE_EVENT || message->kind == MESSAGE_FACT)
+		message_deinit(message);
 }
 
 void transcriber_advance(struct transcriber *transcriber, uint64_t time_ns)

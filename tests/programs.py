@@ -78,7 +78,7 @@ def java(seconds):
 
 
 def redis(seconds):
-    """The server and its load. The checker is the server by another name, and installs no service."""
+    """Under load. The checker is the server by another name, and installs no service."""
     script = """
         cd "$(mktemp -d)"; trap 'rm -r "$PWD"' EXIT
         (exec -a redis-server redis-check-rdb --port 0 --unixsocket socket --save '') &

@@ -105,7 +105,7 @@ def folded(*arguments, **options):
 
 @functools.cache
 def workload(source, *flags, compiler=None):
-    """Builds a file of fixtures/workloads without frame pointers. The program has its stem as name."""
+    """Builds a file of fixtures/workloads without frame pointers. The program is named after it."""
     path = WORKLOADS / source
     compiler = compiler or ("g++" if path.suffix == ".cpp" else "gcc")
     variant = hashlib.sha256(repr((compiler, flags)).encode()).hexdigest()[:12]

@@ -231,14 +231,30 @@ static void take_cgroup(struct decoder *decoder, struct record *record)
 		cgroup_names_add(&decoder->collector->tasks.cgroup_names, id, path);
 }
 
+void decoder_settle_loss(struct decoder *decoder, enum trace_gap_kind kind, uint64_t time_ns,
+			 uint64_t total)
+{
+	uint64_t missing = total - MIN(total, decoder->collector->gap_counts[kind]);
+
+	decoder->lost_in_advance[kind] += missing;
+	collector_add_gap(decoder->collector, kind, time_ns, missing);
+}
+
 static void take_lost(struct decoder *decoder, struct record *record)
 {
+	enum trace_gap_kind kind =
+		record->stream->is_side_band ? TRACE_GAP_LOST_RECORDS : TRACE_GAP_LOST_SAMPLES;
+
 	if (record->header->type == PERF_RECORD_LOST)
 		cursor_u64(&record->body);
-	collector_add_gap(decoder->collector,
-			  record->stream->is_side_band ? TRACE_GAP_LOST_RECORDS
-						       : TRACE_GAP_LOST_SAMPLES,
-			  decoder->time_ns, cursor_u64(&record->body));
+
+	uint64_t count = cursor_u64(&record->body);
+	uint64_t counted = MIN(count, decoder->lost_in_advance[kind]);
+
+	decoder->lost_in_advance[kind] -= counted;
+	collector_add_gap(decoder->collector, kind, decoder->time_ns, count - counted);
+	if (record->stream->is_side_band)
+		collector_doubt_maps(decoder->collector);
 }
 
 static void take_throttle(struct decoder *decoder, struct record *record)

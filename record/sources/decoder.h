@@ -26,7 +26,8 @@ struct decoder {
 	VECTOR(struct stream) streams;
 	struct map stream_of_id; /* an index plus 1 */
 	bool layouts_differ;
-	uint64_t time_ns; /* of the latest record */
+	uint64_t time_ns;                          /* of the latest record */
+	uint64_t lost_in_advance[TRACE_GAP_KINDS]; /* counted, though a record of it may yet come */
 
 	/* If set, sees each record first, and returns true if that has dealt with it. */
 	bool (*intercept)(void *context, const struct perf_event_header *record,
@@ -43,6 +44,10 @@ uint64_t decoder_time(const struct decoder *decoder, const struct perf_event_hea
 
 /* A malformed record is counted as lost. */
 void decoder_take(struct decoder *decoder, const struct perf_event_header *header);
+
+/* Adds what is missing from the losses so far, where the kernel has counted `total`. */
+void decoder_settle_loss(struct decoder *decoder, enum trace_gap_kind kind, uint64_t time_ns,
+			 uint64_t total);
 
 /* The fields of a MMAP or MMAP2 record. The path points into it. */
 bool decoder_parse_mapping(const struct perf_event_header *record, const struct stream *stream,

@@ -10,6 +10,9 @@
 #include "record/sources/cpu_wide.h"
 #include "record/sources/ring_merge.h"
 
+/* Each event is read for its losses, so with many that is done less often. */
+#define SETTLE_INTERVAL_PER_EVENT_NS (10 * NS_PER_MS)
+
 struct perf_source {
 	struct source source;
 	const struct targets *targets;
@@ -23,6 +26,7 @@ struct perf_source {
 	struct cpu_wide wide;
 	size_t hung_up_count; /* of the first events */
 	uint32_t subject_count;
+	uint64_t settled_ns;
 };
 
 static bool attach(void *context, const struct subject *subject, struct error *error)
@@ -83,6 +87,18 @@ static uint64_t start(struct source *source)
 	return start_ns;
 }
 
+/*
+ * A loss has a record only once another record fits after it, so the last one has none. Some
+ * kernels also count the samples that a late timer skipped, and write no record of those.
+ */
+static void add_unreported_loss(struct perf_source *perf, uint64_t time_ns)
+{
+	decoder_settle_loss(&perf->decoder, TRACE_GAP_LOST_SAMPLES, time_ns,
+			    perf_events_lost(&perf->events, RING_SAMPLES));
+	decoder_settle_loss(&perf->decoder, TRACE_GAP_LOST_RECORDS, time_ns,
+			    perf_events_lost(&perf->events, RING_SIDE_BAND));
+}
+
 static void drain_up_to(struct perf_source *perf, uint64_t cut_ns)
 {
 	ring_merge_drain(&perf->merge, &perf->decoder, cut_ns);
@@ -96,6 +112,11 @@ static uint64_t drain(struct source *source)
 	uint64_t cut_ns = clock_now_ns() - SOURCE_VISIBILITY_DELAY_NS;
 
 	drain_up_to(perf, cut_ns);
+	if (cut_ns >=
+	    perf->settled_ns + NS_PER_S + perf->events.all.count * SETTLE_INTERVAL_PER_EVENT_NS) {
+		perf->settled_ns = cut_ns;
+		add_unreported_loss(perf, cut_ns);
+	}
 	return cut_ns;
 }
 
@@ -115,16 +136,6 @@ static bool has_ended(struct source *source)
 			return false;
 	}
 	return true;
-}
-
-/* A loss has a record only once another record fits after it, so the last one has none. */
-static void add_unreported_loss(struct perf_source *perf, enum ring_role ring,
-				enum trace_gap_kind kind, uint64_t time_ns)
-{
-	uint64_t total = perf_events_lost(&perf->events, ring);
-
-	collector_add_gap(perf->collector, kind, time_ns,
-			  total - MIN(total, perf->collector->gap_counts[kind]));
 }
 
 static void warn_of_added_cpus(const struct perf_source *perf)
@@ -149,8 +160,7 @@ static uint64_t stop(struct source *source)
 
 	disable_events(perf, RING_SIDE_BAND);
 	drain_up_to(perf, end_ns);
-	add_unreported_loss(perf, RING_SAMPLES, TRACE_GAP_LOST_SAMPLES, end_ns);
-	add_unreported_loss(perf, RING_SIDE_BAND, TRACE_GAP_LOST_RECORDS, end_ns);
+	add_unreported_loss(perf, end_ns);
 	warn_of_added_cpus(perf);
 	return end_ns;
 }
@@ -208,6 +218,7 @@ struct source *perf_source_open(const struct settings *settings, const struct ta
 
 	perf->source.ops = &ops;
 	perf->targets = targets;
+	perf->settled_ns = clock_now_ns();
 	perf->collector = collector;
 	perf->decoder = (struct decoder){ .collector = collector, .layouts_differ = true };
 	perf->events.decoder = &perf->decoder;

@@ -8,7 +8,7 @@
 #define MAX_RECORD_SIZE UINT16_MAX
 #define LARGEST_MAPPING (PATH_MAX + 256)
 #define CACHE_LINE 64
-#define PREFETCHED_SIZE 1536
+#define PREFETCHED_SIZE 1024
 
 void ring_init(struct ring *ring, void *mapping, size_t data_size)
 {

@@ -189,6 +189,7 @@ const struct arch arch_x86_64 = {
 	.frame_setup_size = 4,
 	.next_plt_stub = next_plt_stub,
 	.plt_frame = plt_frame,
+	.read_frame = x86_64_frame_rule,
 	.tail_jump = tail_jump,
 #ifdef __x86_64__
 	.run_integer_chain = run_integer_chain,

@@ -94,13 +94,18 @@ static bool find_in_table(struct function_index *index, const struct elf_file *f
 	return index->sizes.items[low];
 }
 
-bool function_index_find(struct function_index *index, const struct elf_file *file,
-			 uint64_t address, struct scanned_function *function)
+bool function_index_is_in_file(struct function_index *index, const struct elf_file *file)
 {
 	if (!index->is_loaded && !load_table(index, file))
 		scan(index, file);
 	index->is_loaded = true;
-	if (index->table.next && cursor_left(&index->table))
+	return index->table.next && cursor_left(&index->table);
+}
+
+bool function_index_find(struct function_index *index, const struct elf_file *file,
+			 uint64_t address, struct scanned_function *function)
+{
+	if (function_index_is_in_file(index, file))
 		return find_in_table(index, file, address, function);
 
 	size_t count = vector_count_up_to(&index->scanned, address);

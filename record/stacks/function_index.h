@@ -24,4 +24,7 @@ struct function_index {
 /* The last function that starts at or before `address`, which it need not cover. */
 bool function_index_find(struct function_index *index, const struct elf_file *file,
 			 uint64_t address, struct scanned_function *function);
+
+/* Whether the linker wrote the index. If not, it is made by reading the whole of `.eh_frame`. */
+bool function_index_is_in_file(struct function_index *index, const struct elf_file *file);
 void function_index_deinit(struct function_index *index);

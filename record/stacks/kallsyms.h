@@ -8,7 +8,8 @@
 struct kernel_function {
 	uint64_t start;
 	char *name;
-	char *part; /* KERNEL_CORE_NAME, or a module such as "[ext4]" */
+	char *part;    /* KERNEL_CORE_NAME, or a module such as "[ext4]" */
+	uint64_t size; /* 0 if it is unknown */
 };
 
 /* Zeroed is empty. Each name is stored as the file has it: `name`, or `name\t[module]`. */

@@ -77,13 +77,40 @@ static bool ask_kernel(struct symbol_bpf *program, uint64_t address,
 	const char *plus = strstr(answer, "+0x");
 	const char *module = plus ? strstr(plus, " [") : NULL;
 
-	if (plus)
+	if (plus && strchr(plus, '/'))
 		*function = (struct kernel_function){
 			address - strtoull(plus + 1, NULL, 16),
 			string_copy_prefix(answer, (size_t)(plus - answer)),
-			string_copy(module ? module + 1 : KERNEL_CORE_NAME)
+			string_copy(module ? module + 1 : KERNEL_CORE_NAME),
+			strtoull(strchr(plus, '/') + 1, NULL, 16)
 		};
-	return plus != NULL;
+	return plus && strchr(plus, '/');
+}
+
+static struct kernel_function copy_function(struct kernel_function function)
+{
+	function.name = string_copy(function.name);
+	function.part = string_copy(function.part);
+	return function;
+}
+
+static bool ask_kernel_once(struct kernel_names *names, uint64_t address,
+			    struct kernel_function *function)
+{
+	size_t before = vector_count_up_to(&names->answers, address);
+	const struct kernel_function *known = before ? &names->answers.items[before - 1] : NULL;
+
+	if (known && address - known->start < known->size) {
+		*function = copy_function(*known);
+		return true;
+	}
+	if (!ask_kernel(names->program, address, function))
+		return false;
+	if (!strcmp(function->part, KERNEL_CORE_NAME)) {
+		vector_splice(&names->answers, before, 0, 1);
+		names->answers.items[before] = copy_function(*function);
+	}
+	return true;
 }
 
 static void get_ready(struct kernel_names *names)
@@ -106,7 +133,7 @@ bool kernel_names_find(struct kernel_names *names, uint64_t address, struct kern
 	 */
 	if (address > UINT32_MAX)
 		address |= ~LOCATION_ADDRESS_MASK;
-	if (names->program ? !ask_kernel(names->program, address, &function)
+	if (names->program ? !ask_kernel_once(names, address, &function)
 			   : !kallsyms_find(&names->table, address, &function))
 		return false;
 	place->part = part_named(names, function.part);
@@ -127,6 +154,11 @@ void kernel_names_deinit(struct kernel_names *names)
 	vector_for_each (part, &names->parts)
 		free(part->name);
 	vector_deinit(&names->parts);
+	vector_for_each (answer, &names->answers) {
+		free(answer->name);
+		free(answer->part);
+	}
+	vector_deinit(&names->answers);
 	symbols_deinit(&names->table.symbols);
 	symbol_bpf__destroy(names->program);
 }

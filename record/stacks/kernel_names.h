@@ -17,6 +17,7 @@ struct kernel_names {
 	uint64_t text_start;
 	struct symbol_bpf *program; /* NULL where it can't be loaded; then `table` is */
 	struct kallsyms table;
+	VECTOR(struct kernel_function) answers; /* sorted; of the core, which never changes */
 	VECTOR(struct kernel_part) parts;
 };
 

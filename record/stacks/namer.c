@@ -69,6 +69,8 @@ void namer_add_module(struct namer *namer, const struct module_message *message)
 	module->info = *message;
 	module->binary.file = message->file;
 	module->binary.symbols = message->symbols;
+	module->info.file = NULL;
+	module->info.symbols = NULL;
 	module->jit.fd = -1;
 	vector_extend(&namer->modules, message->slot + 1);
 	namer->modules.items[message->slot] = module;
@@ -83,9 +85,7 @@ void namer_remove_module(struct namer *namer, uint32_t slot)
 	forget_written(&module->written);
 	binary_names_deinit(&module->binary);
 	perf_map_deinit(&module->jit);
-	free(module->info.path);
-	free(module->info.root);
-	free(module->info.build_id);
+	module_message_deinit(&module->info);
 	free(module);
 	namer->modules.items[slot] = NULL;
 	namer->version++;

@@ -9,7 +9,7 @@
 #define START_AGAIN (STACK_END_KNOWN + 1)
 
 #define CACHE_LINE 64
-#define PREFETCHED_TOP 2048
+#define PREFETCHED_TOP 1024
 
 /* The registers that small rules track. */
 struct small_step {

@@ -4,15 +4,16 @@
 
 #include "common/debug_file.h"
 #include "record/stacks/dwarf_frame.h"
-#include "record/stacks/x86_64_scan.h"
 
 /* The loader's entry code has no table, and is no longer than this. */
 #define ENTRY_CODE_SIZE 128
+#define LOOKUPS_BEFORE_REOPENING 128
 #define FRAME_SETUP_SEARCH_SIZE (32 << 10)
 
 void unwind_table_deinit(struct unwind_table *table)
 {
 	map_deinit(&table->rules);
+	row_cache_deinit(&table->rows);
 	function_index_deinit(&table->functions);
 	dwarf_cfi_end(table->eh_frame);
 	dwarf_end(table->debug_dwarf);
@@ -179,20 +180,6 @@ static bool frame_setup_rule(const struct unwind_table *table, const struct arch
 	return false;
 }
 
-static bool scanned_rule(const struct unwind_table *table, const struct arch *arch,
-			 uint64_t address, union frame_rule *rule)
-{
-	struct scanned_frame frame;
-
-	if (arch != &arch_x86_64 || !x86_64_scan_to_return(table->file, address, &frame) ||
-	    (frame.fp_offset >= 0 && (frame.stack_bytes - frame.fp_offset) >> (RULE_SLOT_BITS - 1)))
-		return false;
-	*rule = rule_from_size(arch, (uint32_t)frame.stack_bytes);
-	rule->fp_slot = frame.fp_offset < 0 ? 0 : frame.fp_offset - frame.stack_bytes;
-	rule->is_from_code = true;
-	return true;
-}
-
 static union frame_rule rule_without_table(struct unwind_table *table, const struct arch *arch,
 					   uint64_t offset, uint64_t address, bool is_return)
 {
@@ -204,11 +191,10 @@ static union frame_rule rule_without_table(struct unwind_table *table, const str
 		return frame_rule_of(RULE_ROOT);
 	if (plt_frame_at(&table->plt, table->file, arch, address, &frame))
 		return rule_from_size(arch, frame.stack_bytes);
+	if (!is_return && frame_setup_rule(table, arch, offset, &rule))
+		return rule;
 	if (arch->read_frame &&
 	    arch->read_frame(table->file, address + is_return, is_return, &rule))
-		return rule;
-	if ((!is_return && frame_setup_rule(table, arch, offset, &rule)) ||
-	    scanned_rule(table, arch, address + is_return, &rule))
 		return rule;
 	return frame_rule_of(sets_up_frame_pointer(table, arch, offset, address)
 				     ? RULE_FRAME_POINTER
@@ -285,11 +271,44 @@ static bool row_goes_on(Dwarf_Frame *frame, uint64_t address)
 	return frame && dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > address;
 }
 
+/* libdw can give too early a start for a row that restores a state, so that is checked. */
+static void cache_row(struct unwind_table *table, Dwarf_Frame *frame, uint64_t address,
+		      union frame_rule rule)
+{
+	Dwarf_Addr start;
+	Dwarf_Addr end;
+
+	if (rule.kind == RULE_SIGNAL || dwarf_frame_info(frame, &start, &end, NULL) < 0 ||
+	    end <= address)
+		return;
+
+	AUTO_FREE Dwarf_Frame *first =
+		table->rows.rows && start < address ? frame_at(table, start) : NULL;
+
+	row_cache_add(&table->rows, address, row_goes_on(first, address) ? start : address, end,
+		      rule);
+}
+
+/*
+ * libdw keeps each function that it has met in a tree, which is soon slower than the file's own
+ * index, and large.
+ */
+static void forget_functions(struct unwind_table *table)
+{
+	if (++table->lookup_count < LOOKUPS_BEFORE_REOPENING || !table->eh_frame ||
+	    !function_index_is_in_file(&table->functions, table->file))
+		return;
+	table->lookup_count = 0;
+	dwarf_cfi_end(table->eh_frame);
+	table->eh_frame = dwarf_getcfi_elf(table->file->elf);
+}
+
 union frame_rule unwind_table_derive(struct unwind_table *table, const struct arch *arch,
 				     uint64_t offset, enum arrival arrival)
 {
 	bool is_return = arrival != ARRIVAL_INTERRUPTED;
 	struct go_function function;
+	union frame_rule rule;
 	uint64_t address;
 
 	if (!table->file || table->file->header.e_machine != arch->elf_machine ||
@@ -301,10 +320,17 @@ union frame_rule unwind_table_derive(struct unwind_table *table, const struct ar
 		load(table);
 	if (table->has_go_table && go_table_find(&table->go_table, address, &function))
 		return go_rule(table, arch, &function, address);
+	if (arrival <= ARRIVAL_BY_TABLE &&
+	    row_cache_find(&table->rows, address, address + is_return, &rule))
+		return rule;
+	forget_functions(table);
 
 	AUTO_FREE Dwarf_Frame *frame = frame_around(table, address);
-	union frame_rule rule =
-		frame ? dwarf_frame_to_rule(frame, arch) : frame_rule_of(RULE_ABSENT);
+
+	rule = frame ? dwarf_frame_to_rule(frame, arch) : frame_rule_of(RULE_ABSENT);
+	if (frame)
+		cache_row(table, frame, address, rule);
+
 	/* What a table leads to within a function is taken as it is, which saves reading the code.
 	 */
 	bool is_doubtful = is_return && rule.kind != RULE_SIGNAL &&

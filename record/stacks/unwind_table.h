@@ -12,6 +12,7 @@
 #include "record/stacks/frame_rule.h"
 #include "record/stacks/function_index.h"
 #include "record/stacks/plt.h"
+#include "record/stacks/row_cache.h"
 
 struct unwind_table {
 	struct map rules; /* by file offset and arrival */
@@ -25,6 +26,8 @@ struct unwind_table {
 	bool has_sought_debug_frame;
 	bool has_go_table;
 	Dwarf_CFI *eh_frame;
+	uint32_t lookup_count; /* since `eh_frame` was opened */
+	struct row_cache rows;
 	struct elf_file *debug_file;
 	Dwarf *debug_dwarf;
 	struct go_table go_table;

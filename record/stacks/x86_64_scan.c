@@ -217,8 +217,22 @@ static enum outcome run(struct scan *scan)
 	}
 }
 
-bool x86_64_scan_to_return(const struct elf_file *file, uint64_t address,
-			   struct scanned_frame *frame)
+static bool rule_at_return(int32_t popped, int32_t fp_offset, union frame_rule *rule)
+{
+	int32_t stack_bytes = popped + WORD;
+
+	*rule = (union frame_rule){ .kind = RULE_FROM_SP,
+				    .is_from_code = true,
+				    .cfa_offset = stack_bytes,
+				    .return_slot = -WORD,
+				    .fp_slot = fp_offset < 0 ? 0 : fp_offset - stack_bytes };
+	return stack_bytes > 0 && rule->cfa_offset == stack_bytes &&
+	       (fp_offset < 0 ||
+		(fp_offset < stack_bytes && rule->fp_slot == fp_offset - stack_bytes));
+}
+
+bool x86_64_frame_rule(const struct elf_file *file, uint64_t address, bool is_return,
+		       union frame_rule *rule)
 {
 	struct scan scan = { .path = { .address = address, .fp_offset = -1 } };
 	uint8_t window[WINDOW_SIZE];
@@ -236,9 +250,8 @@ bool x86_64_scan_to_return(const struct elf_file *file, uint64_t address,
 
 		enum outcome outcome = run(&scan);
 
-		*frame = (struct scanned_frame){ scan.path.popped + WORD, scan.path.fp_offset };
 		if (outcome == RETURNS && !scan.code.failed)
-			return true;
+			return rule_at_return(scan.path.popped, scan.path.fp_offset, rule);
 		if (outcome == GOES_ON && !scan.code.failed)
 			scan.path.address += (uint64_t)(scan.code.next - scan.instruction);
 		else if (scan.branch_count)

@@ -5,15 +5,11 @@
 #pragma once
 
 #include "common/elf_file.h"
-
-struct scanned_frame {
-	int32_t stack_bytes; /* from the stack pointer up to the caller's */
-	int32_t fp_offset; /* from the stack pointer to the saved frame pointer; negative if none */
-};
+#include "record/stacks/frame_rule.h"
 
 /* False at the first instruction that it does not know to be harmless. */
-bool x86_64_scan_to_return(const struct elf_file *file, uint64_t address,
-			   struct scanned_frame *frame);
+bool x86_64_frame_rule(const struct elf_file *file, uint64_t address, bool is_return,
+		       union frame_rule *rule);
 
 /* The size of a ModRM byte and of what it implies. */
 size_t x86_64_operand_size(uint8_t modrm, uint8_t sib);

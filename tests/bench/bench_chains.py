@@ -13,6 +13,6 @@ def run(bench):
         "perf": peers.Perf(bench.folder, "-g", "-z"),
     }
     for name, program in PROGRAMS.items():
-        short, long = (comparison.medians(bench, recorders, program(s)) for s in bench.lengths)
+        short, long = comparison.short_and_long(bench, recorders, program)
         comparison.add_cpu(bench, name, short, long, 2)
         comparison.add_share(bench, f"{name}: size", long["size"], "B a sample", 3)

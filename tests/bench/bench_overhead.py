@@ -63,5 +63,5 @@ def run(bench):
         ("g++", programs.compile_cpp),
         ("sqlite3", programs.sqlite),
     ):
-        compare_slowdown(bench, name, program(bench.lengths[1]))
+        compare_slowdown(bench, name, comparison.lasting(bench, program, bench.lengths[1]))
     compare_rates(bench)

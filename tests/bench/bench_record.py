@@ -23,17 +23,18 @@ def add_size(bench, job, size):
 
 def compare_program(bench, name, program):
     recorders = peers.with_unwind_tables(bench.folder)
-    short, long = (comparison.medians(bench, recorders, program(s)) for s in bench.lengths)
+    short, long = comparison.short_and_long(bench, recorders, program)
     comparison.add_cpu(bench, name, short, long, 4)
     add_size(bench, f"{name}: size", long["size"])
-    memory = measure.peak_memory(recorders["rec"].command(program(bench.lengths[1])))
+    target = comparison.lasting(bench, program, bench.lengths[1])
+    memory = measure.peak_memory(recorders["rec"].command(target))
     bench.add(f"{name}: peak memory", memory / 2**20, "MiB", at_most=20)
 
 
 def compare_segments(bench):
     """At 25 kHz, 20 s give about three segments."""
     recorders = peers.with_unwind_tables(bench.folder)
-    target = programs.python(2 * bench.lengths[1])
+    target = comparison.lasting(bench, programs.python, 2 * bench.lengths[1])
     found = comparison.medians(bench.once(), recorders, target, 25000)
     add_size(bench, f"CPython, {found['samples']['rec']:,} samples: size", found["size"])
 

@@ -1,10 +1,25 @@
 """Runs several recorders on one target, and compares what they cost."""
 
+import functools
 import statistics
 from collections import defaultdict
 
 import measure
 import peers
+
+
+@functools.cache
+def speed_of(program):
+    return 10 / measure.run(program(10)).wall
+
+
+def lasting(bench, program, seconds):
+    """The program's command for so many seconds on this machine."""
+    return program(seconds if bench.is_quick else seconds * speed_of(program))
+
+
+def short_and_long(bench, recorders, program):
+    return [medians(bench, recorders, lasting(bench, program, s)) for s in bench.lengths]
 
 
 def medians(bench, recorders, target, rate=peers.RATE):
@@ -47,4 +62,8 @@ def add_share(bench, job, figures, unit, divisor):
 def add_cpu(bench, name, short, long, divisor):
     add_share(bench, f"{name}: CPU", long["cpu"], "µs a sample", divisor)
     slope = cpu_per_extra_sample(short, long)
-    add_share(bench, f"{name}: CPU without start-up", slope, "µs a sample", divisor)
+    job = f"{name}: CPU for an extra sample"
+    if min(slope.values()) > 0:
+        add_share(bench, job, slope, "µs", divisor)
+    else:
+        bench.add(f"{job} (lost in the noise of a start-up)", slope.pop("rec"), "µs", slope)

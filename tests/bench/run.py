@@ -39,7 +39,7 @@ class Bench:
         return self.only in name
 
     def add(self, job, ours, unit, peers=None, at_most=None, at_least=None):
-        """One row: our figure, the peers' by name, and the bar in the same unit, if there is one."""
+        """One row: our figure, the peers' by name, and any bar in the same unit."""
         is_met = (at_most is None or ours <= at_most) and (at_least is None or ours >= at_least)
         bar = verdict = ""
         if at_most is not None or at_least is not None:

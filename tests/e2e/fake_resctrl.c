@@ -120,6 +120,7 @@ static void play_script(const char *path, const char *place)
 	write_file(path, "w", line);
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
 /* The mode matters only with O_CREAT, which rec uses for its trace. */
 int openat64(int folder, const char *path, int flags, ...)
 {
@@ -138,3 +139,4 @@ int open64(const char *path, int flags, ...)
 {
 	return openat64(AT_FDCWD, path, flags);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

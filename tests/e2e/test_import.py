@@ -41,7 +41,7 @@ class PerfCase(support.TestCase):
 
 class AgainstPerf(PerfCase):
     def perfs_stacks(self):
-        """Counts of user stacks, as (file name, file offset) from the root, that perf took there."""
+        """Counts of user stacks, as (file name, file offset) from the root, as perf has them."""
         stacks = Counter()
         for sample in self.perf_script("-F", "ip,dso", "--max-stack", 2000).split("\n\n"):
             frames = re.findall(r"^\s*([0-9a-f]+) \((.*)\)$", sample, re.M)
@@ -201,7 +201,7 @@ class Forms(PerfCase):
         self.assertIn(wanted, rows(self.trace, "--top"))
 
     def build_vmlinux(self, function, identity):
-        """One function of the running kernel, as far into the text as it is there, linked elsewhere."""
+        """One function of the running kernel, at its offset in the text, linked elsewhere."""
         symbols = [line.split() for line in open("/proc/kallsyms")]
         addresses = {fields[2]: int(fields[0], 16) for fields in symbols}
         start = addresses[function]
@@ -305,7 +305,7 @@ class OtherProjects(PerfCase):
             self.assertEqual(top["_dl_addr"], weight)
 
     def test_jit_frames_match_simpleperfs_folded_stacks(self):
-        """simpleperf's script leaves out the leaf and the interpreter's frames, so ours have more."""
+        """simpleperf's script leaves out the leaf and the interpreter, so ours have more."""
         self.convert(source=RECORDINGS / "simpleperf/perf_with_jit_symbol.data")
         expected = Counter()
         listed = (RECORDINGS / "simpleperf/perf_with_jit_symbol.foldedstack_with_tid").read_text()

@@ -59,7 +59,8 @@ class Install(support.TestCase):
         """From bash and from zsh, whose `compadd` is replaced by one that prints."""
         arguments = (TOOLS[name], current, previous)
         bash = '. "$0"; _recrep "$@"; echo "${COMPREPLY[@]}"'
-        zsh = "compadd() { print -- ${(P)2} }; f() { . $1 }; words=($1 $3 $2) CURRENT=3 PREFIX=$2; f $0"
+        zsh = "compadd() { print -- ${(P)2} }; f() { . $1 }; "
+        zsh += "words=($1 $3 $2) CURRENT=3 PREFIX=$2; f $0"
         return (
             set(
                 run(

@@ -77,7 +77,8 @@ class Recording(NameCase):
         self.assertTrue(any(name.startswith("plugin.so+0x") for name in functions), functions)
 
     def test_a_binary_rewritten_in_place_between_runs_gets_its_new_names(self):
-        script = 'cp "$1" lib.so; "$0" plugins ./lib.so; sleep 1.2; cp "$2" lib.so; "$0" plugins ./lib.so'
+        script = 'cp "$1" lib.so; "$0" plugins ./lib.so; sleep 1.2; '
+        script += 'cp "$2" lib.so; "$0" plugins ./lib.so'
         arguments = (workload("lifecycles.c"), plugin("first_work"), plugin("other_work"))
         self.record("sh", "-c", script, *arguments, cwd=self.folder)
         top = rows(self.trace, "--top")[:2]
@@ -86,7 +87,8 @@ class Recording(NameCase):
     def test_a_container_has_its_own_binaries_and_its_own_perf_map(self):
         support.require_root("make namespaces")
         inside = self.copy(workload("shares.c"), "inside/program")
-        script = 'exec 3<"$1"; mount -t tmpfs none /tmp; mkdir -p "${0%/*}"; cat <&3 >"$0"; chmod +x "$0"'
+        script = 'exec 3<"$1"; mount -t tmpfs none /tmp; mkdir -p "${0%/*}"; '
+        script += 'cat <&3 >"$0"; chmod +x "$0"'
         script += '; exec "$0" generates_code boxed'
         namespaces = ("unshare", "--mount", "--pid", "--fork", "--kill-child")
         target = self.start(*namespaces, "sh", "-c", script, inside, workload("lifecycles.c"))

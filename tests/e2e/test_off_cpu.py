@@ -44,7 +44,7 @@ class OffCpu(support.TestCase):
         self.record("--off-cpu", "taskset", "-c", cpu, workload("shares.c"), 1000)
         off = folded(self.trace, "--show", "off", "--comm", "video", "--focus", "decode_frames")
         preempted = sum(us for stack, us in off.items() if stack[-1] == "[runnable]")
-        # It waits at least while the other two use their 400 ms, less what they do before it starts.
+        # It waits at least while the other two use their 400 ms, less their head start.
         self.assertGreater(preempted, 300000)
         self.assertGreater(preempted, 0.95 * sum(off.values()))
         self.assertEqual(rows(self.trace, "--hist", "runqlat")[-1]["group"], "all")

@@ -26,7 +26,7 @@ class RealPrograms(support.TestCase):
                 self.assertEqual(row["module"], "[kernel]", row)
 
     def is_entry_of_module(self, row):
-        """A stripped entry point is at the address that the ELF header gives; the loader's is short."""
+        """A stripped entry point is where the ELF header says; the loader's is short."""
         if row["depth"] != "0" or "+0x" not in row["function"]:
             return False
         paths = {module["module"]: module["path"] for module in rows(self.trace, "--modules")}

@@ -1,4 +1,4 @@
-"""Stacks of awkward shapes, from every linker. Expected stacks follow from the workloads' source."""
+"""Stacks of awkward shapes, from every linker. Expected stacks follow from the source."""
 
 import subprocess
 from collections import Counter

@@ -115,7 +115,8 @@ static void put_record(const void *record, size_t size)
 
 	REQUIRE(tail <= ring->data_head && ring->data_head + size - tail <= pages(RING_PAGES));
 	for (size_t i = 0; i < size; i++)
-		*byte_at(ring, RING_PAGES, ring->data_head + i) = ((const uint8_t *)record)[i];
+		memcpy(byte_at(ring, RING_PAGES, ring->data_head + i), (const uint8_t *)record + i,
+		       1);
 	__atomic_store_n(&ring->data_head, ring->data_head + size, __ATOMIC_RELEASE);
 }
 
@@ -124,31 +125,15 @@ static uint64_t header_of(uint32_t type, uint64_t words)
 	return type | (uint64_t)PERF_RECORD_MISC_USER << 32 | words * sizeof(uint64_t) << 48;
 }
 
+#define PUT_WORDS(...) put_record((uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }))
+
 static void put_noise(uint64_t tid)
 {
-	const uint64_t records[] = {
-		header_of(77, 2),
-		0, /* of no known type */
-		header_of(PERF_RECORD_LOST, 3),
-		0,
-		7, /* */
-		header_of(PERF_RECORD_SAMPLE, 5),
-		0,
-		0,
-		1,
-		4096, /* of thread 0 */
-		header_of(PERF_RECORD_SAMPLE, 4),
-		tid << 32,
-		0,
-		0, /* with no frames */
-		header_of(PERF_RECORD_SAMPLE, 5),
-		tid << 32,
-		0,
-		1000,
-		4096, /* that is cut short */
-	};
-
-	put_record(records, sizeof(records));
+	PUT_WORDS(header_of(77, 2), 0); /* of no known type */
+	PUT_WORDS(header_of(PERF_RECORD_LOST, 3), 0, 7);
+	PUT_WORDS(header_of(PERF_RECORD_SAMPLE, 5), 0, 0, 1, 4096);            /* of thread 0 */
+	PUT_WORDS(header_of(PERF_RECORD_SAMPLE, 4), tid << 32, 0, 0);          /* with no frames */
+	PUT_WORDS(header_of(PERF_RECORD_SAMPLE, 5), tid << 32, 0, 1000, 4096); /* cut short */
 }
 
 /* perf's records have the driver's layout already. */

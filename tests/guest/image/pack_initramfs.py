@@ -13,7 +13,7 @@ PROGRAMS = {
     "usr/bin/perf": "usr/bin/perf",
     "usr/sbin/cpufreq": "usr/bin/cpufreq",
 }
-# Besides what PROGRAMS need: the libraries of a dynamically linked `rec` and `rep`, and of workloads.
+# Besides what PROGRAMS need: the shared libraries of `rec`, `rep` and the workloads.
 LIBRARIES = (
     "libc.so.6 libm.so.6 libgcc_s.so.1 libstdc++.so.6 libbpf.so.1 libdw.so.1 libzstd.so.1 "
     "libprotobuf-c.so.1"
