@@ -282,7 +282,7 @@ static bool decode_samples(struct trace_segment *segment, struct cursor *columns
 		sample.weight += cursor_delta(&columns[COLUMN_WEIGHT]);
 		sample.mhz += (uint32_t)cursor_delta(&columns[COLUMN_MHZ]);
 		sample.node = decode_node(&segment->stacks, sample.node, columns);
-		sample.end = (uint8_t)segment->stacks.nodes.items[sample.node].end;
+		sample.end = segment->stacks.ends.items[sample.node];
 		if (with_leaf_offsets)
 			sample.leaf_offset =
 				stack_decoder_leaf_offset(&segment->stacks, sample.node, columns);

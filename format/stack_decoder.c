@@ -7,8 +7,10 @@
 void stack_decoder_init(struct stack_decoder *decoder)
 {
 	*decoder = (struct stack_decoder){ 0 };
-	for (uint32_t end = 0; end < STACK_END_SLOTS; end++)
-		vector_push(&decoder->nodes, { .parent = end, .end = (uint16_t)end });
+	for (uint32_t end = 0; end < STACK_END_SLOTS; end++) {
+		vector_push(&decoder->nodes, { .parent = end });
+		vector_push(&decoder->ends, (uint8_t)end);
+	}
 }
 
 void stack_decoder_deinit(struct stack_decoder *decoder)
@@ -20,6 +22,7 @@ void stack_decoder_deinit(struct stack_decoder *decoder)
 	vector_deinit(&decoder->roots.edges);
 	vector_deinit(&decoder->functions);
 	vector_deinit(&decoder->nodes);
+	vector_deinit(&decoder->ends);
 }
 
 void stack_decoder_set_function_count(struct stack_decoder *decoder, size_t count)
@@ -80,6 +83,7 @@ uint32_t stack_decoder_new_nodes(struct stack_decoder *decoder, uint64_t code, u
 		node.function = caller->edges.items[index].callee;
 		node.call_site = caller->edges.items[index].call_site;
 		node.depth++;
+		vector_push(&decoder->ends, decoder->ends.items[id]);
 		id = (uint32_t)decoder->nodes.count;
 		vector_push(&decoder->nodes, node);
 	}

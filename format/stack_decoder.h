@@ -9,8 +9,7 @@ struct trace_node {
 	uint32_t parent; /* always a lower id */
 	uint32_t function;
 	uint32_t call_site; /* in the parent's function */
-	uint16_t depth;     /* 0 for a root, which has neither parent nor function */
-	uint16_t end;
+	uint32_t depth; /* 0 for a root, whose id is its end, and which has no function */
 };
 
 struct decoder_edge {
@@ -25,6 +24,7 @@ struct decoder_function {
 
 struct stack_decoder {
 	VECTOR(struct trace_node) nodes;
+	VECTOR(uint8_t) ends; /* by node; apart, since every sample needs it */
 	VECTOR(struct decoder_function) functions;
 	struct decoder_function roots;
 	uint32_t next_callee;

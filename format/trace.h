@@ -146,7 +146,7 @@ struct trace_sample {
 	/* Filled by the reader. */
 	uint32_t node;
 	uint32_t leaf_offset;
-	uint8_t end; /* as its node has it */
+	uint8_t end; /* the root of its node */
 };
 
 enum trace_gap_kind {

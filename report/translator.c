@@ -147,7 +147,7 @@ static uint32_t extend(struct translator *translator, uint32_t stack, uint32_t i
 	const struct trace_node *node = &nodes[id];
 
 	if (!node->depth)
-		return stack_end_is_incomplete(node->end)
+		return stack_end_is_incomplete(id)
 			       ? translator_mark(translator, stack, "[incomplete]")
 			       : stack;
 	if (!translator->query->is_by_address)

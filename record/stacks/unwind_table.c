@@ -20,11 +20,29 @@ void unwind_table_deinit(struct unwind_table *table)
 	elf_file_destroy(table->debug_file);
 }
 
+/*
+ * libdw uses the index only if its section comes first, and else reads every entry. gold and BOLT put
+ * it second, so the two headers are swapped in memory.
+ */
+static void put_index_first(const struct elf_file *file)
+{
+	GElf_Shdr index_header;
+	GElf_Shdr frames_header;
+	Elf_Scn *index = elf_file_section(file, ".eh_frame_hdr", &index_header);
+	Elf_Scn *frames = elf_file_section(file, ".eh_frame", &frames_header);
+
+	if (index && frames && elf_ndxscn(index) > elf_ndxscn(frames)) {
+		gelf_update_shdr(index, &frames_header);
+		gelf_update_shdr(frames, &index_header);
+	}
+}
+
 static void load(struct unwind_table *table)
 {
 	GElf_Shdr header;
 
 	table->is_loaded = true;
+	put_index_first(table->file);
 	/* Without section headers, libdw finds the table through the program headers. */
 	if (!table->file->header.e_shnum || elf_file_section(table->file, ".eh_frame", &header))
 		table->eh_frame = dwarf_getcfi_elf(table->file->elf);

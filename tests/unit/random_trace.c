@@ -272,7 +272,7 @@ static uint64_t of_stack(const struct trace_segment *segment, const struct trace
 					      &segment->functions.items[node->function], site));
 		site = node->call_site;
 	}
-	return mix(digest, nodes[sample->node].end);
+	return mix(digest, sample->end);
 }
 
 static void take_rows(const struct trace_segment *segment, u64_vector *rows)
