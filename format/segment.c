@@ -1,6 +1,7 @@
 #include "format/segment.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "common/clock.h"
 #include "format/block.h"
@@ -263,6 +264,7 @@ static bool decode_samples(struct trace_segment *segment, struct cursor *columns
 {
 	if (cursor_left(&columns[COLUMN_CPU]) && !(segment->events.count && segment->threads.count))
 		return malformed("samples", error);
+	vector_reserve(&segment->samples, MIN(cursor_left(&columns[COLUMN_CPU]), TRACE_MAX_BLOCK_ROWS));
 	while (cursor_left(&columns[COLUMN_CPU])) {
 		uint32_t lane = cursor_below(&columns[COLUMN_CPU], TRACE_MAX_CPUS + 1);
 
@@ -287,7 +289,7 @@ static bool decode_samples(struct trace_segment *segment, struct cursor *columns
 			sample.leaf_offset =
 				stack_decoder_leaf_offset(&segment->stacks, sample.node, columns);
 		segment->lanes.items[lane] = sample;
-		vector_push(&segment->samples, sample);
+		segment->samples.items[segment->samples.count++] = sample;
 	}
 	return true;
 }

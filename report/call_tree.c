@@ -50,20 +50,52 @@ void call_tree_build(struct call_tree *tree, const struct stack_table *stacks,
 			0;
 }
 
+/* A stack that is being turned round. */
+struct inversion {
+	uint32_t rest;
+	uint32_t entry;
+};
+
+/* Goes up all stacks a level at a time, so that a light branch is known before it is followed. */
+static void invert(struct stack_table *inverted, const struct stack_table *stacks, struct tally_entry *entries, size_t count, uint64_t least_total)
+{
+	AUTO_VECTOR VECTOR(struct inversion) open = { 0 };
+	AUTO_VECTOR u64_vector totals = { 0 };
+
+	for (uint32_t i = 0; i < count; i++) {
+		if (entries[i].key != STACK_EMPTY)
+			vector_push(&open, { entries[i].key, i });
+		entries[i].key = STACK_EMPTY;
+	}
+	while (open.count) {
+		size_t kept = 0;
+
+		vector_extend(&totals, inverted->all.count + open.count);
+		vector_for_each (one, &open) {
+			struct tally_entry *entry = &entries[one->entry];
+			const struct stack *top = &stacks->all.items[one->rest];
+
+			entry->key = stack_table_child(inverted, entry->key, top->function);
+			totals.items[entry->key] += entry->weight;
+			one->rest = top->parent;
+		}
+		vector_for_each (one, &open) {
+			if (one->rest != STACK_EMPTY && totals.items[entries[one->entry].key] >= least_total)
+				open.items[kept++] = *one;
+		}
+		open.count = kept;
+	}
+}
+
 void call_tree_build_inverted(struct call_tree *tree, const struct stack_table *stacks,
-			      const struct tally_group *group)
+			      const struct tally_group *group, uint64_t least_total)
 {
 	CLEANUP(stack_table_deinit) struct stack_table inverted;
 	AUTO_FREE struct tally_entry *entries = memory_zeroed(group->count, sizeof(*entries));
 
 	stack_table_init(&inverted);
-	for (size_t i = 0; i < group->count; i++) {
-		entries[i].weight = group->entries[i].weight;
-		for (uint32_t stack = group->entries[i].key; stack != STACK_EMPTY;
-		     stack = stacks->all.items[stack].parent)
-			entries[i].key = stack_table_child(&inverted, entries[i].key,
-							   stacks->all.items[stack].function);
-	}
+	memcpy(entries, group->entries, group->count * sizeof(*entries));
+	invert(&inverted, stacks, entries, group->count, least_total);
 	call_tree_build(tree, &inverted,
 			&(struct tally_group){ .entries = entries, .count = group->count });
 	/* Time is spent in the leaves, which are now on top. */

@@ -27,7 +27,7 @@ void call_tree_build(struct call_tree *tree, const struct stack_table *stacks,
 /* The same from the leaves: the first level is where the samples were, and below it their callers.
  */
 void call_tree_build_inverted(struct call_tree *tree, const struct stack_table *stacks,
-			      const struct tally_group *group);
+			      const struct tally_group *group, uint64_t least_total);
 
 /* Puts siblings heaviest first, and equal ones by name. */
 void call_tree_sort(struct call_tree *tree, const struct model *model);
