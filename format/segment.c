@@ -264,7 +264,8 @@ static bool decode_samples(struct trace_segment *segment, struct cursor *columns
 {
 	if (cursor_left(&columns[COLUMN_CPU]) && !(segment->events.count && segment->threads.count))
 		return malformed("samples", error);
-	vector_reserve(&segment->samples, MIN(cursor_left(&columns[COLUMN_CPU]), TRACE_MAX_BLOCK_ROWS));
+	vector_reserve(&segment->samples,
+		       MIN(cursor_left(&columns[COLUMN_CPU]), TRACE_MAX_BLOCK_ROWS));
 	while (cursor_left(&columns[COLUMN_CPU])) {
 		uint32_t lane = cursor_below(&columns[COLUMN_CPU], TRACE_MAX_CPUS + 1);
 

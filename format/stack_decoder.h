@@ -9,7 +9,7 @@ struct trace_node {
 	uint32_t parent; /* always a lower id */
 	uint32_t function;
 	uint32_t call_site; /* in the parent's function */
-	uint32_t depth; /* 0 for a root, whose id is its end, and which has no function */
+	uint32_t depth;     /* 0 for a root, whose id is its end, and which has no function */
 };
 
 struct decoder_edge {

@@ -155,6 +155,7 @@ enum trace_gap_kind {
 	TRACE_GAP_THROTTLED,    /* the kernel paused an event `count` times */
 	TRACE_GAP_UNOBSERVED,   /* nothing was recording for `count` microseconds */
 	TRACE_GAP_LOST_READINGS,
+	TRACE_GAP_SKIPPED_SAMPLES, /* that were due and not taken, though there was room */
 	TRACE_GAP_KINDS,
 };
 

@@ -100,7 +100,8 @@ static bool copies_stacks(const struct settings *settings, const void *unused, s
 				 "this build cannot unwind this architecture; use --stacks fp");
 	return can_open(idle_event, 0, error) &&
 	       cpus_read(SYSFS_DEFAULT, "present", &cpus, error) &&
-	       perf_rings_init(&rings, &cpus, &cpus, 0, perf_plan_sample_size(settings), error) &&
+	       perf_rings_init(&rings, &cpus, &cpus, 0, perf_plan_sample_size(settings), 0,
+			       error) &&
 	       (!rings.were_shrunk || error_set(error, "locked memory is short, so deep stacks may "
 						       "be cut; raise ulimit -l, or run as root"));
 }

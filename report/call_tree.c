@@ -57,7 +57,8 @@ struct inversion {
 };
 
 /* Goes up all stacks a level at a time, so that a light branch is known before it is followed. */
-static void invert(struct stack_table *inverted, const struct stack_table *stacks, struct tally_entry *entries, size_t count, uint64_t least_total)
+static void invert(struct stack_table *inverted, const struct stack_table *stacks,
+		   struct tally_entry *entries, size_t count, uint64_t least_total)
 {
 	AUTO_VECTOR VECTOR(struct inversion) open = { 0 };
 	AUTO_VECTOR u64_vector totals = { 0 };
@@ -80,7 +81,8 @@ static void invert(struct stack_table *inverted, const struct stack_table *stack
 			one->rest = top->parent;
 		}
 		vector_for_each (one, &open) {
-			if (one->rest != STACK_EMPTY && totals.items[entries[one->entry].key] >= least_total)
+			if (one->rest != STACK_EMPTY &&
+			    totals.items[entries[one->entry].key] >= least_total)
 				open.items[kept++] = *one;
 		}
 		open.count = kept;

@@ -5,16 +5,26 @@
 #include "common/log.h"
 #include "report/views/view.h"
 
+/* Every timer is late now and then, and most kernels do not even count that. */
+#define SAMPLES_FOR_EACH_HARMLESS_SKIP 100
+
 static void warn_of_gaps(const struct totals *totals)
 {
 	const uint64_t *gaps = totals->gaps;
 	uint64_t lost = gaps[TRACE_GAP_LOST_SAMPLES];
+	uint64_t skipped = gaps[TRACE_GAP_SKIPPED_SAMPLES];
 
 	if (lost)
 		log_error("warning: %" PRIu64
 			  " samples (%.1f%%) were lost while recording; a lower -F or a "
 			  "larger --ring-size avoids that",
 			  lost, 100 * (double)lost / ((double)lost + (double)totals->samples));
+	if (skipped > totals->samples / SAMPLES_FOR_EACH_HARMLESS_SKIP)
+		log_error("warning: the kernel skipped %" PRIu64
+			  " samples (%.1f%%), as it does when its "
+			  "timer is late; a lower -F avoids that",
+			  skipped,
+			  100 * (double)skipped / ((double)skipped + (double)totals->samples));
 	if (gaps[TRACE_GAP_LOST_RECORDS])
 		log_error("warning: %" PRIu64
 			  " records of mappings and threads were lost while recording, so "

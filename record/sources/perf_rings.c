@@ -19,10 +19,7 @@
 #define TOTAL_BUDGET (256 << 20)
 #define SMALL_SAMPLE_SIZE 4096
 
-/* Each wake-up costs as much as several samples, but the rest of the ring is our time to get a CPU.
- */
-#define WAKE_FRACTION 4
-#define WAKE_FRACTION_OF_LARGEST 2
+#define ROOMY_RING_MS 25
 
 static size_t page_size(void)
 {
@@ -56,8 +53,16 @@ enum attempt {
 	ATTEMPT_FAILED
 };
 
+/* A wake-up costs as much as several samples, but the rest of the ring is our time to get a CPU. */
+static uint32_t wake_size(size_t size, uint64_t bytes_per_ms)
+{
+	bool is_roomy = size >= LARGEST_RING && size >= bytes_per_ms * ROOMY_RING_MS;
+
+	return (uint32_t)(size / (is_roomy ? 2 : 4));
+}
+
 static enum attempt map_ring(struct owned_ring *owned, uint32_t cpu, size_t size,
-			     struct error *error)
+			     uint64_t bytes_per_ms, struct error *error)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -66,9 +71,7 @@ static enum attempt map_ring(struct owned_ring *owned, uint32_t cpu, size_t size
 		.exclude_kernel = true,
 		.exclude_hv = true,
 		.watermark = true,
-		.wakeup_watermark =
-			(uint32_t)(size / (size >= LARGEST_RING ? WAKE_FRACTION_OF_LARGEST
-								: WAKE_FRACTION)),
+		.wakeup_watermark = wake_size(size, bytes_per_ms),
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 	};
@@ -106,9 +109,9 @@ static enum attempt map_all(struct perf_rings *rings, const u32_vector *cpus,
 		vector_push(&rings->cpus, { .cpu = *cpu, .rings = { { .fd = -1 }, { .fd = -1 } } });
 		for (enum ring_role role = 0; role < RING_ROLES; role++) {
 			bool is_used = role != RING_SAMPLES || id_list_has(sampled, *cpu);
-			enum attempt result =
-				map_ring(&vector_last(&rings->cpus).rings[role], *cpu,
-					 is_used ? rings->sizes[role] : page_size(), error);
+			enum attempt result = map_ring(&vector_last(&rings->cpus).rings[role], *cpu,
+						       is_used ? rings->sizes[role] : page_size(),
+						       rings->bytes_per_ms, error);
 
 			if (result != ATTEMPT_MAPPED) {
 				unmap_all(rings);
@@ -138,13 +141,14 @@ static size_t power_of_two_pages(uint64_t size)
 }
 
 bool perf_rings_init(struct perf_rings *rings, const u32_vector *cpus, const u32_vector *sampled,
-		     uint64_t asked_size, size_t sample_size, struct error *error)
+		     uint64_t asked_size, size_t sample_size, uint64_t rate_hz, struct error *error)
 {
 	size_t largest = asked_size ? power_of_two_pages(asked_size)
 				    : largest_useful_size(sampled->count, sample_size);
 	size_t smallest = asked_size ? largest : MAX(SMALLEST_RING, page_size());
 	enum attempt result = ATTEMPT_TOO_LARGE;
 
+	rings->bytes_per_ms = sample_size * rate_hz / 1000;
 	/* The limit counts other programs' rings too, so only trying shows what fits. */
 	for (size_t size = largest; size >= smallest && result == ATTEMPT_TOO_LARGE; size /= 2) {
 		for (size_t side = MIN(MAX(size / 4, USUAL_SMALLEST_RING / 4), LARGEST_SIDE_RING);

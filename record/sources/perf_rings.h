@@ -27,7 +27,8 @@ struct cpu_rings {
 struct perf_rings {
 	VECTOR(struct cpu_rings) cpus;
 	size_t sizes[RING_ROLES];
-	bool were_shrunk; /* the limit on locked memory cut them below what is usual */
+	uint64_t bytes_per_ms; /* of a busy CPU; 0 if that is unknown */
+	bool were_shrunk;      /* the limit on locked memory cut them below what is usual */
 };
 
 /*
@@ -35,5 +36,6 @@ struct perf_rings {
  * CPUs that are not among `sampled` get no room for samples.
  */
 bool perf_rings_init(struct perf_rings *rings, const u32_vector *cpus, const u32_vector *sampled,
-		     uint64_t asked_size, size_t sample_size, struct error *error);
+		     uint64_t asked_size, size_t sample_size, uint64_t rate_hz,
+		     struct error *error);
 void perf_rings_deinit(struct perf_rings *rings);

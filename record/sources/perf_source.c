@@ -87,18 +87,6 @@ static uint64_t start(struct source *source)
 	return start_ns;
 }
 
-/*
- * A loss has a record only once another record fits after it, so the last one has none. Some
- * kernels also count the samples that a late timer skipped, and write no record of those.
- */
-static void add_unreported_loss(struct perf_source *perf, uint64_t time_ns)
-{
-	decoder_settle_loss(&perf->decoder, TRACE_GAP_LOST_SAMPLES, time_ns,
-			    perf_events_lost(&perf->events, RING_SAMPLES));
-	decoder_settle_loss(&perf->decoder, TRACE_GAP_LOST_RECORDS, time_ns,
-			    perf_events_lost(&perf->events, RING_SIDE_BAND));
-}
-
 static void drain_up_to(struct perf_source *perf, uint64_t cut_ns)
 {
 	ring_merge_drain(&perf->merge, &perf->decoder, cut_ns);
@@ -106,17 +94,40 @@ static void drain_up_to(struct perf_source *perf, uint64_t cut_ns)
 		cpu_wide_check(&perf->wide, cut_ns);
 }
 
+/*
+ * A loss has a record only once another record fits after it, so the last one has none. Some
+ * kernels count the samples that a late timer skipped as lost too, and write no record of those.
+ * The counts are read first, so that the drain sees any overflow that they include.
+ */
+static void drain_and_settle(struct perf_source *perf, uint64_t cut_ns)
+{
+	uint64_t samples = perf_events_lost(&perf->events, RING_SAMPLES);
+	uint64_t records = perf_events_lost(&perf->events, RING_SIDE_BAND);
+	struct collector *collector = perf->collector;
+
+	drain_up_to(perf, cut_ns);
+	samples -= MIN(samples, collector->gap_counts[TRACE_GAP_SKIPPED_SAMPLES]);
+	if (perf->merge.may_have_overflowed)
+		decoder_settle_loss(&perf->decoder, TRACE_GAP_LOST_SAMPLES, cut_ns, samples);
+	else
+		collector_add_gap(
+			collector, TRACE_GAP_SKIPPED_SAMPLES, cut_ns,
+			samples - MIN(samples, collector->gap_counts[TRACE_GAP_LOST_SAMPLES]));
+	decoder_settle_loss(&perf->decoder, TRACE_GAP_LOST_RECORDS, cut_ns, records);
+	perf->merge.may_have_overflowed = false;
+	perf->settled_ns = cut_ns;
+}
+
 static uint64_t drain(struct source *source)
 {
 	struct perf_source *perf = (struct perf_source *)source;
 	uint64_t cut_ns = clock_now_ns() - SOURCE_VISIBILITY_DELAY_NS;
+	uint64_t interval_ns = NS_PER_S + perf->events.all.count * SETTLE_INTERVAL_PER_EVENT_NS;
 
-	drain_up_to(perf, cut_ns);
-	if (cut_ns >=
-	    perf->settled_ns + NS_PER_S + perf->events.all.count * SETTLE_INTERVAL_PER_EVENT_NS) {
-		perf->settled_ns = cut_ns;
-		add_unreported_loss(perf, cut_ns);
-	}
+	if (cut_ns >= perf->settled_ns + interval_ns)
+		drain_and_settle(perf, cut_ns);
+	else
+		drain_up_to(perf, cut_ns);
 	return cut_ns;
 }
 
@@ -159,8 +170,7 @@ static uint64_t stop(struct source *source)
 	uint64_t end_ns = clock_now_ns();
 
 	disable_events(perf, RING_SIDE_BAND);
-	drain_up_to(perf, end_ns);
-	add_unreported_loss(perf, end_ns);
+	drain_and_settle(perf, end_ns);
 	warn_of_added_cpus(perf);
 	return end_ns;
 }
@@ -188,7 +198,8 @@ static bool open_all(struct perf_source *perf, const struct settings *settings, 
 	if (!perf_probe(&perf->abilities, error) ||
 	    !cpus_read(SYSFS_DEFAULT, "present", &cpus, error) ||
 	    !perf_rings_init(&perf->rings, &cpus, is_for_some ? &perf->targets->cpus : &cpus,
-			     settings->ring_size, perf_plan_sample_size(settings), error) ||
+			     settings->ring_size, perf_plan_sample_size(settings),
+			     settings->rate_hz, error) ||
 	    !perf_plan_init(&perf->plan, settings, perf->targets, &perf->abilities, &perf->rings,
 			    perf->collector, error))
 		return false;

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/memory.h"
 
@@ -29,7 +30,8 @@ void ring_load_head(struct ring *ring)
 {
 	/* Pairs with the kernel's barrier between writing records and moving the head. */
 	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-	ring->may_have_overflowed |= ring->head - ring->earlier_tail + LARGEST_MAPPING > ring->size;
+	ring->may_have_overflowed |=
+		ring->head - ring->earlier_tail + ring->largest_size + LARGEST_MAPPING > ring->size;
 	ring->earlier_tail = ring->tail;
 }
 
@@ -86,5 +88,6 @@ const struct perf_event_header *ring_peek(struct ring *ring)
 
 void ring_consume(struct ring *ring, const struct perf_event_header *record)
 {
+	ring->largest_size = MAX(ring->largest_size, record->size);
 	store_tail(ring, ring->tail + record->size);
 }

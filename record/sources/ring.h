@@ -16,6 +16,7 @@ struct ring {
 	uint64_t head; /* as last loaded */
 	uint64_t tail;
 	uint64_t earlier_tail;    /* as the head was last loaded */
+	uint16_t largest_size;    /* of a record so far */
 	bool may_have_overflowed; /* until the reader clears it */
 	uint8_t *joined;          /* holds a record that wraps around the end */
 	uint64_t broken_count;    /* times that malformed records were skipped */

@@ -37,13 +37,20 @@ static void take(const struct merge_entry *entry, struct decoder *decoder)
 	ring->may_have_overflowed = false;
 }
 
+static void load_heads(struct ring_merge *merge)
+{
+	vector_for_each (ring, &merge->rings) {
+		ring_load_head(*ring);
+		merge->may_have_overflowed |= (*ring)->may_have_overflowed;
+	}
+}
+
 void ring_merge_drain(struct ring_merge *merge, struct decoder *decoder, uint64_t cut_ns)
 {
 	struct merge_entry *heap = vector_reserve(&merge->heap, merge->rings.count);
 	size_t count = 0;
 
-	vector_for_each (ring, &merge->rings)
-		ring_load_head(*ring);
+	load_heads(merge);
 	vector_for_each (ring, &merge->rings) {
 		heap[count].ring = *ring;
 		count += peek(&heap[count], decoder, cut_ns);
@@ -56,6 +63,8 @@ void ring_merge_drain(struct ring_merge *merge, struct decoder *decoder, uint64_
 			*heap = heap[--count];
 		sift_down(heap, count, 0);
 	}
+	/* A ring may have filled up while we were at it. */
+	load_heads(merge);
 	vector_for_each (ring, &merge->rings) {
 		collector_add_gap(decoder->collector, TRACE_GAP_LOST_RECORDS, decoder->time_ns,
 				  (*ring)->broken_count);

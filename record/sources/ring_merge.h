@@ -17,6 +17,7 @@ struct merge_entry {
 struct ring_merge {
 	VECTOR(struct ring *) rings;
 	VECTOR(struct merge_entry) heap;
+	bool may_have_overflowed; /* any of them, until the owner clears it */
 };
 
 /* Decodes every record up to `cut_ns`, a time read before this call. Later ones stay. */

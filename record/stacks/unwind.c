@@ -256,7 +256,8 @@ static unsigned int visit_frame(struct walk *walk, u64_vector *locations)
 	    walk->registers.value[walk->arch->sp_column] <= sp)
 		return STACK_END_BAD_FRAME;
 	walk->arrival = arrival_after(rule, module);
-	if (__builtin_expect((bool)rule.raises_exception, 0) && outcome == GO_ON && !walk->raiser_depth) {
+	if (__builtin_expect((bool)rule.raises_exception, 0) && outcome == GO_ON &&
+	    !walk->raiser_depth) {
 		walk->raiser_depth = locations->count;
 		walk->above_raiser = small_step_of(walk);
 	}

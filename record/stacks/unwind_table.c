@@ -21,8 +21,8 @@ void unwind_table_deinit(struct unwind_table *table)
 }
 
 /*
- * libdw uses the index only if its section comes first, and else reads every entry. gold and BOLT put
- * it second, so the two headers are swapped in memory.
+ * libdw uses the index only if its section comes first, and else reads every entry. gold and BOLT
+ * put it second, so the two headers are swapped in memory.
  */
 static void put_index_first(const struct elf_file *file)
 {

@@ -87,6 +87,7 @@ static bool finish(void *state, struct report *report, struct error *error)
 	put(output, "event", cell_text(info_events(report)));
 	put_facts(report);
 	put(output, "truncated", cell_integer(totals->ends[STACK_END_TRUNCATED]));
+	put(output, "skipped", cell_integer(totals->gaps[TRACE_GAP_SKIPPED_SAMPLES]));
 	put(output, "lost_records", cell_integer(totals->gaps[TRACE_GAP_LOST_RECORDS]));
 	put(output, "gaps_s",
 	    cell_decimal((double)totals->gaps[TRACE_GAP_UNOBSERVED] / US_PER_S, 3));

@@ -139,7 +139,9 @@ static bool finish(void *state, struct report *report, struct error *error)
 		if (query_trims(report->query, shown, group->weight, stacks->tally.weight))
 			break;
 		if (stacks->is_inverted)
-			call_tree_build_inverted(&tree, &report->model.stacks, group, (uint64_t)(report->query->min_percent / 100 * (double)group->weight));
+			call_tree_build_inverted(&tree, &report->model.stacks, group,
+						 (uint64_t)(report->query->min_percent / 100 *
+							    (double)group->weight));
 		else
 			call_tree_build(&tree, &report->model.stacks, group);
 		call_tree_sort(&tree, &report->model);

@@ -41,7 +41,8 @@ class Perf:
         return int(self.statistics().split("SAMPLE events:")[1].split()[0])
 
     def has_lost(self):
-        return "LOST" in self.statistics()
+        """Its count of lost samples includes any that a late timer skipped; its records do not."""
+        return "LOST events" in self.statistics()
 
 
 class Samply:

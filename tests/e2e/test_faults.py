@@ -294,6 +294,22 @@ class Overload(obedient.TestCase):
                     rep(self.trace, *view.split()).stderr, f"{facts['lost']} samples.* lost"
                 )
 
+    def test_samples_that_a_late_timer_skips_are_not_called_lost(self):
+        options = ("-F", 25000, "--stacks", "none", "--ring-size", "4M")
+        facts = info(self.record(*options, support.workload("fixed_work.c"), "ms", 300))
+        self.assertEqual(facts["lost"], "0")
+        self.assertGreater(int(facts["samples"]), 1000)
+
+    def test_a_loss_is_in_the_trace_before_the_recording_ends(self):
+        recorder = self.start_recording(
+            "-p", self.start_target(), *EVERY_FAULT, "--ring-size", "128K"
+        )
+        self.pause(recorder)
+        self.order("fault 5000")
+        recorder.send_signal(signal.SIGCONT)
+        wait_until(lambda: int(info(self.trace)["lost"]) > 4000, "the loss has been written")
+        self.stop(recorder)
+
     def test_a_library_whose_record_was_lost_is_still_unwound_and_named(self):
         recorder = self.start_recording("-p", self.start_target(), "--ring-size", "1M")
         self.order("spin 20")
