@@ -1,12 +1,28 @@
 #include "record/thread.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "common/log.h"
 
 #define PROMPT_NICENESS (-15)
+#define PROMPT_SLICE_NS 300000
+
+/* The kernel's `struct sched_attr`, whose header clashes with the C library's. */
+struct schedule {
+	uint32_t size;
+	uint32_t policy;
+	uint64_t flags;
+	int32_t niceness;
+	uint32_t priority;
+	uint64_t slice_ns;
+	uint64_t deadline_ns;
+	uint64_t period_ns;
+};
 
 pthread_t thread_start(const char *name, void *(*run)(void *), void *argument)
 {
@@ -23,6 +39,13 @@ pthread_t thread_start(const char *name, void *(*run)(void *), void *argument)
 
 void thread_make_prompt(void)
 {
+	struct schedule schedule = { 0 };
+
+	/* From Linux 6.12, a waking thread with a shorter slice need not wait for a tick. */
+	if (!syscall(SYS_sched_getattr, 0, &schedule, sizeof(schedule), 0) && schedule.policy == SCHED_OTHER) {
+		schedule.slice_ns = PROMPT_SLICE_NS;
+		syscall(SYS_sched_setattr, 0, &schedule, 0);
+	}
 	/* On Linux, niceness belongs to a thread. */
 	setpriority(PRIO_PROCESS, 0, PROMPT_NICENESS);
 }
