@@ -80,8 +80,11 @@ static bool record(struct program *program, struct error *error)
 	if (program->import.store.paths.count)
 		return error_usage(error,
 				   "--symbols is for --import; for a trace, use rep --symbols");
-	if (program->targets.kind == TARGET_NONE && meters_are_requested(program->meters))
+	if (program->targets.kind == TARGET_NONE && meters_are_requested(program->meters)) {
 		program->targets.kind = TARGET_SYSTEM;
+		if (!program->settings.events.count && meters_have_own_targets(program->meters))
+			program->targets.description = string_copy("the monitored processes");
+	}
 	if (program->targets.kind == TARGET_NONE)
 		return error_usage(
 			error,

@@ -218,7 +218,8 @@ bool targets_resolve(struct targets *targets, uint32_t command_pid, struct error
 	case TARGET_CPUS:
 		return resolve_cpus(targets, error);
 	case TARGET_SYSTEM:
-		targets->description = string_copy("the whole system");
+		if (!targets->description)
+			targets->description = string_copy("the whole system");
 		return true;
 	default:
 		add_pid(targets, command_pid);

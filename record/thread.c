@@ -42,7 +42,8 @@ void thread_make_prompt(void)
 	struct schedule schedule = { 0 };
 
 	/* From Linux 6.12, a waking thread with a shorter slice need not wait for a tick. */
-	if (!syscall(SYS_sched_getattr, 0, &schedule, sizeof(schedule), 0) && schedule.policy == SCHED_OTHER) {
+	if (!syscall(SYS_sched_getattr, 0, &schedule, sizeof(schedule), 0) &&
+	    schedule.policy == SCHED_OTHER) {
 		schedule.slice_ns = PROMPT_SLICE_NS;
 		syscall(SYS_sched_setattr, 0, &schedule, 0);
 	}

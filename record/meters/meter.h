@@ -31,6 +31,9 @@ struct meter_type {
 	/* Whether its options ask for it. NULL for a meter that is in every recording. */
 	bool (*is_requested)(const void *meter);
 
+	/* Whether those options name all that it measures. May be NULL. */
+	bool (*has_own_targets)(const void *meter);
+
 	/*
 	 * Checks its options before anything is started. One that only asks for a list is answered
 	 * here, and then nothing is recorded. May be NULL.

@@ -74,6 +74,18 @@ bool meters_are_requested(const struct meters *meters)
 	return false;
 }
 
+bool meters_have_own_targets(const struct meters *meters)
+{
+	for_each_meter (meter, meters) {
+		const struct meter_type *type = meter->type;
+
+		if (type->is_requested && type->is_requested(meter->state) &&
+		    !(type->has_own_targets && type->has_own_targets(meter->state)))
+			return false;
+	}
+	return true;
+}
+
 bool meters_prepare(struct meters *meters, const struct settings *settings, bool *is_answered,
 		    struct error *error)
 {

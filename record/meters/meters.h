@@ -12,6 +12,9 @@ void meters_destroy(struct meters *meters);
 /* Whether an option has asked for one. */
 bool meters_are_requested(const struct meters *meters);
 
+/* Whether none of those looks at the targets. */
+bool meters_have_own_targets(const struct meters *meters);
+
 /* Checks their options. `is_answered` is set if a list was asked for, and has been printed. */
 bool meters_prepare(struct meters *meters, const struct settings *settings, bool *is_answered,
 		    struct error *error);

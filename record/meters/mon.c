@@ -60,6 +60,13 @@ static bool is_requested(const void *meter)
 	return mon->core_specs.count || mon->pid_specs.count;
 }
 
+static bool has_own_targets(const void *meter)
+{
+	const struct mon *mon = meter;
+
+	return mon->pid_specs.count;
+}
+
 static int compare_first_members(const void *a, const void *b)
 {
 	return COMPARE(*((const struct mon_group *)a)->members.items,
@@ -361,6 +368,7 @@ const struct meter_type mon_meter = {
 	.options = options,
 	.size = sizeof(struct mon),
 	.is_requested = is_requested,
+	.has_own_targets = has_own_targets,
 	.prepare = prepare,
 	.open = open_meter,
 	.start = start,
