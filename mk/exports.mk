@@ -15,6 +15,6 @@ $(BUILD)/obj/report/exports/pprof.o $(BUILD)/tidy/report/exports/pprof.c.ok: $(B
 $(BUILD)/librep.a: $(call objects_of,$(BUILD)/pprof.pb-c.c)
 
 $(BUILD)/npm/node_modules/speedscope/package.json: | $(AFTER_DEPS)
-	npm install --silent --prefix $(BUILD)/npm --ignore-scripts --no-audit speedscope@1.25.0
+	npm install --loglevel error --no-fund --prefix $(BUILD)/npm --ignore-scripts --no-audit speedscope@1.25.0
 
 test-programs: $(BUILD)/npm/node_modules/speedscope/package.json

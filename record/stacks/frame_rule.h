@@ -14,6 +14,7 @@ enum rule_kind {
 	RULE_PLANTED, /* a root that is returned to without having called, as by makecontext */
 	RULE_FRAME_POINTER, /* no table, but the code keeps frame pointers */
 	RULE_OTHER_STACK,   /* the caller is on a stack that was not copied */
+	RULE_AFTER_CLONE,   /* a root in the new thread, whose register 0 is 0; else RULE_FROM_SP */
 	RULE_NO_INFO,
 	RULE_NOT_A_RETURN, /* no call comes before this address */
 };

@@ -183,6 +183,10 @@ static inline unsigned int step(struct walk *walk, union frame_rule rule, uint64
 		if (__builtin_expect(walk->only_general, 0) && has_full_row(walk, offset))
 			return step_in_general(walk, offset);
 		return step_by_rule(walk, rule);
+	case RULE_AFTER_CLONE:
+		if (registers_have(&walk->registers, 0) && !walk->registers.value[0])
+			return STACK_END_ROOT;
+		return step_by_rule(walk, rule);
 	case RULE_SIGNAL:
 		if (!rule.cfa_offset)
 			return step_in_general(walk, offset);

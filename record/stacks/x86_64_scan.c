@@ -231,8 +231,7 @@ static bool rule_at_return(int32_t popped, int32_t fp_offset, union frame_rule *
 		(fp_offset < stack_bytes && rule->fp_slot == fp_offset - stack_bytes));
 }
 
-bool x86_64_frame_rule(const struct elf_file *file, uint64_t address, bool is_return,
-		       union frame_rule *rule)
+static bool scan_to_return(const struct elf_file *file, uint64_t address, union frame_rule *rule)
 {
 	struct scan scan = { .path = { .address = address, .fp_offset = -1 } };
 	uint8_t window[WINDOW_SIZE];
@@ -260,4 +259,28 @@ bool x86_64_frame_rule(const struct elf_file *file, uint64_t address, bool is_re
 			return false;
 	}
 	return false;
+}
+
+/* Parent and child both run the few instructions after these, until they part ways. */
+static bool is_after_clone(const struct elf_file *file, uint64_t address)
+{
+	static const uint8_t calls[][7] = {
+		{ 0xb8, 0x38, 0, 0, 0, 0x0f, 0x05 }, /* mov $SYS_clone, %eax; syscall */
+		{ 0xb8, 0xb3, 1, 0, 0, 0x0f, 0x05 }, /* the same of clone3 */
+	};
+	uint8_t before[2 * sizeof(*calls)];
+	size_t size = elf_file_read(file, address - sizeof(before), before, sizeof(before));
+
+	return memmem(before, size, calls[0], sizeof(*calls)) ||
+	       memmem(before, size, calls[1], sizeof(*calls));
+}
+
+bool x86_64_frame_rule(const struct elf_file *file, uint64_t address, bool is_return,
+		       union frame_rule *rule)
+{
+	if (!scan_to_return(file, address, rule))
+		return false;
+	if (!is_return && is_after_clone(file, address))
+		rule->kind = RULE_AFTER_CLONE;
+	return true;
 }

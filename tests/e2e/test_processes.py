@@ -97,6 +97,14 @@ class Lifecycles(ProcessCase):
         self.attach_and_release(target)
         self.assert_hottest("work_after_test", "hot")
 
+    def test_a_thread_that_has_only_just_been_cloned_has_no_caller(self):
+        support.require_root("sample the kernel")
+        options = ("-F", 10000, "--stack-size", "16K", "--ring-size", "32M")
+        samples = rows(self.record(*options, workload("crowd.c"), 8000, 0), "--samples")
+        newborn = [row for row in samples if "ret_from_fork" in row["stack"]]
+        self.assertTrue(newborn)
+        self.assertEqual({row["end"] for row in newborn}, {"root"})
+
     def test_500_short_runs_are_complete_and_read_the_binary_once(self):
         script = "i=0; while [ $i -lt 500 ]; do sqlite3 :memory: 'select 1'; i=$((i + 1)); done"
         log = rec("-v", "-F", 2000, "-o", self.trace, "sh", "-c", script).stderr
