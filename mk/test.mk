@@ -9,7 +9,8 @@ SANITIZE = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sani
 
 ifneq ($(filter test test-sanitized lint,$(MAKECMDGOALS)),)
 PACKAGES += python3 libcmocka-dev libunwind-dev zstd sqlite3 xz-utils util-linux procps \
-	linux-perf lld mold golang-go rustc nodejs default-jdk-headless libclang-rt-dev
+	linux-perf lld mold golang-go rustc nodejs default-jdk-headless libclang-rt-dev \
+	libdebuginfod1
 endif
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/librec.a $(BUILD)/librep.a \

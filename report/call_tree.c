@@ -192,13 +192,12 @@ void call_tree_weigh_functions(const struct call_tree *tree, const struct model 
 
 	vector_extend(&weights->index_of_function, model->functions.count);
 	vector_extend(&weights->open_counts, model->functions.count);
-	vector_reserve(&weights->all, 1);
 	weights->all.count = 0;
 	for (uint32_t id = 0; (id = call_tree_next(tree, id, true, &depth));) {
 		const struct call_node *node = &tree->nodes.items[id];
 		uint32_t *index = &weights->index_of_function.items[node->function];
 
-		while (open.count > (size_t)depth)
+		while (open.count && open.count > (size_t)depth)
 			weights->open_counts.items[open.items[--open.count]]--;
 		if (!*index) {
 			vector_push(&weights->all, { .function = node->function });

@@ -76,15 +76,17 @@ static bool ask_kernel(struct symbol_bpf *program, uint64_t address,
 
 	const char *plus = strstr(answer, "+0x");
 	const char *module = plus ? strstr(plus, " [") : NULL;
+	const char *slash = plus ? strchr(plus, '/') : NULL;
 
-	if (plus && strchr(plus, '/'))
-		*function = (struct kernel_function){
-			address - strtoull(plus + 1, NULL, 16),
-			string_copy_prefix(answer, (size_t)(plus - answer)),
-			string_copy(module ? module + 1 : KERNEL_CORE_NAME),
-			strtoull(strchr(plus, '/') + 1, NULL, 16)
-		};
-	return plus && strchr(plus, '/');
+	if (!slash)
+		return false;
+	*function = (struct kernel_function){
+		address - strtoull(plus + 1, NULL, 16),
+		string_copy_prefix(answer, (size_t)(plus - answer)),
+		string_copy(module ? module + 1 : KERNEL_CORE_NAME),
+		strtoull(slash + 1, NULL, 16),
+	};
+	return true;
 }
 
 static struct kernel_function copy_function(struct kernel_function function)
