@@ -64,7 +64,10 @@ static size_t advance(const char **text, size_t limit)
 {
 	size_t width = 0;
 
-	while (**text) {
+	/* Nearly all text is ASCII, in which each byte is a column. */
+	while (width < limit && (signed char)(*text)[width] > 0)
+		width++;
+	for (*text += width; **text;) {
 		wchar_t character;
 		size_t size = read_character(*text, &character);
 		size_t columns = size > 1 ? (size_t)MAX(wcwidth(character), 0) : 1;

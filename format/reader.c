@@ -10,6 +10,10 @@
 #define READ_SIZE (256 << 10)
 #define MAX_DEFERRED_SIZE (16 << 20)
 #define FREE_WASTED_SIZE (4ULL * TRACE_MAX_BLOCK_SIZE)
+#define STACK_COLUMNS                                                       \
+	(1U << COLUMN_FUNCTIONS | 1U << COLUMN_NAMES | 1U << COLUMN_STACK | \
+	 1U << COLUMN_NODE_LOW | 1U << COLUMN_ANCHOR | 1U << COLUMN_EDGE |  \
+	 1U << COLUMN_CALL_OFFSET | 1U << COLUMN_CALLEE)
 #define LEAF_COLUMNS (1U << COLUMN_LEAF | 1U << COLUMN_LEAF_OFFSET)
 
 /* A step that yields nothing to the caller. */
@@ -193,16 +197,21 @@ static enum trace_step skip_damage(struct trace_reader *reader, struct error *er
 static bool decode(struct trace_reader *reader, const struct block_header *header,
 		   const uint8_t *payload, struct error *error)
 {
-	bool with_leaves = reader->options.with_leaf_offsets;
+	static const uint32_t wanted[] = {
+		[TRACE_NO_STACKS] = ~(STACK_COLUMNS | LEAF_COLUMNS),
+		[TRACE_STACKS] = ~LEAF_COLUMNS,
+		[TRACE_LEAF_OFFSETS] = ~0U,
+	};
+	enum trace_detail detail = reader->options.detail;
 
 	if (header->flags & BLOCK_STARTS_SEGMENT) {
 		trace_segment_deinit(&reader->segment);
 		trace_segment_init(&reader->segment);
 		reader->segment_is_new = true;
 	}
-	return block_unpack(header, payload, with_leaves ? ~0U : ~LEAF_COLUMNS, reader->columns,
-			    reader->decompressor, error) &&
-	       trace_segment_decode(&reader->segment, reader->columns, with_leaves, error);
+	return block_unpack(header, payload, wanted[detail], reader->columns, reader->decompressor,
+			    error) &&
+	       trace_segment_decode(&reader->segment, reader->columns, detail, error);
 }
 
 static bool decode_deferred(struct trace_reader *reader, struct error *error)

@@ -16,7 +16,7 @@ enum trace_step {
 };
 
 struct trace_reader_options {
-	bool with_leaf_offsets;
+	enum trace_detail detail;
 	/* If set, is asked at the end of the input whether to try again, for a growing file. */
 	bool (*wait_for_more)(void *context);
 	void *context;

@@ -260,7 +260,7 @@ static inline uint32_t decode_node(struct stack_decoder *stacks, uint32_t previo
 }
 
 static bool decode_samples(struct trace_segment *segment, struct cursor *columns,
-			   bool with_leaf_offsets, struct error *error)
+			   enum trace_detail detail, struct error *error)
 {
 	if (cursor_left(&columns[COLUMN_CPU]) && !(segment->events.count && segment->threads.count))
 		return malformed("samples", error);
@@ -284,9 +284,10 @@ static bool decode_samples(struct trace_segment *segment, struct cursor *columns
 				  segment->events.items[sample.event].period_ns / NS_PER_US;
 		sample.weight += cursor_delta(&columns[COLUMN_WEIGHT]);
 		sample.mhz += (uint32_t)cursor_delta(&columns[COLUMN_MHZ]);
-		sample.node = decode_node(&segment->stacks, sample.node, columns);
+		if (detail != TRACE_NO_STACKS)
+			sample.node = decode_node(&segment->stacks, sample.node, columns);
 		sample.end = segment->stacks.ends.items[sample.node];
-		if (with_leaf_offsets)
+		if (detail == TRACE_LEAF_OFFSETS)
 			sample.leaf_offset =
 				stack_decoder_leaf_offset(&segment->stacks, sample.node, columns);
 		segment->lanes.items[lane] = sample;
@@ -337,7 +338,7 @@ static struct cursor keep_text(struct trace_segment *segment, const byte_buffer 
 }
 
 bool trace_segment_decode(struct trace_segment *segment, const byte_buffer *columns,
-			  bool with_leaf_offsets, struct error *error)
+			  enum trace_detail detail, struct error *error)
 {
 	struct cursor cursors[COLUMN_COUNT];
 
@@ -355,7 +356,7 @@ bool trace_segment_decode(struct trace_segment *segment, const byte_buffer *colu
 	segment->usages.count = 0;
 	if (!decode_records(segment, &cursors[COLUMN_RECORDS], error) ||
 	    !decode_functions(segment, cursors, error) ||
-	    !decode_samples(segment, cursors, with_leaf_offsets, error) ||
+	    !decode_samples(segment, cursors, detail, error) ||
 	    !decode_readings(segment, cursors, error))
 		return false;
 	for (enum column_tag tag = 0; tag < COLUMN_COUNT; tag++) {

@@ -6,6 +6,13 @@
 #include "common/error.h"
 #include "format/stack_decoder.h"
 
+/* How much of its stack a sample gets. Each level costs time. */
+enum trace_detail {
+	TRACE_NO_STACKS, /* nor functions; `node` and `end` mean nothing */
+	TRACE_STACKS,
+	TRACE_LEAF_OFFSETS,
+};
+
 /* Every id in a decoded block is valid in these tables. Text is raw: any bytes but NUL. */
 struct trace_segment {
 	struct trace_wall_clock wall_clock;
@@ -43,4 +50,4 @@ void trace_segment_hand_over(struct trace_segment *segment, struct trace_segment
 
 /* After a failure the segment is good only for trace_segment_deinit. */
 bool trace_segment_decode(struct trace_segment *segment, const byte_buffer *columns,
-			  bool with_leaf_offsets, struct error *error);
+			  enum trace_detail detail, struct error *error);

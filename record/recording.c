@@ -13,6 +13,7 @@
 #include "record/thread.h"
 
 #define TICK_NS (100 * NS_PER_MS)
+#define TICK_WITHOUT_SAMPLES_NS (250 * NS_PER_MS)
 /* A tick this near is taken at once, which saves waking for it. */
 #define TICK_SLACK_NS (20 * NS_PER_MS)
 #define MOST_READY 64
@@ -187,7 +188,7 @@ static void drain_until_stopped(struct recording *recording)
 		if (requests.dump)
 			request_dump(recording, time_ns);
 		if (now + TICK_SLACK_NS >= tick_ns) {
-			tick_ns = now + TICK_NS;
+			tick_ns = now + (source ? TICK_NS : TICK_WITHOUT_SAMPLES_NS);
 			if (!tick(recording, time_ns))
 				return;
 		} else if (collector->outbox.messages.count >= LARGE_BATCH_SIZE) {

@@ -91,6 +91,14 @@ static bool read_input(struct report *report, struct selector *selector, struct 
 	}
 }
 
+static enum trace_detail detail_for(const struct query *query)
+{
+	if (query->is_by_address)
+		return TRACE_LEAF_OFFSETS;
+	return query_needs_stacks(query) || query->view->needs_ends ? TRACE_STACKS
+								    : TRACE_NO_STACKS;
+}
+
 static bool read_trace(struct report *report, struct selector *selector, const char *path,
 		       struct error *error)
 {
@@ -111,7 +119,7 @@ static bool read_trace(struct report *report, struct selector *selector, const c
 	input.progress = progress_start(input.name, fd);
 	input.reader = trace_reader_create(
 		fd, (struct trace_reader_options){
-			    .with_leaf_offsets = report->query->is_by_address,
+			    .detail = detail_for(report->query),
 			    .wait_for_more = report->query->follows ? live_wait_for_more : NULL,
 			    .context = report });
 	/* Waiting for more redraws the view, which no other thread may do. */

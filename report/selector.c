@@ -126,7 +126,7 @@ static inline bool select_sample(struct selector *selector, const struct trace_s
 	    !(is_wait ? clip_wait(selector, sample) : is_in_range(selector, sample->time_us)) ||
 	    (filter->cpus.count && !id_list_has(&filter->cpus, (uint32_t)sample->cpu)))
 		return false;
-	if (query->view->needs_stacks || filter->focus_text || query->by == BY_FUNCTION) {
+	if (query_needs_stacks(query)) {
 		sample->stack = translator_stack(&selector->translator, raw);
 		if (event->kind == TRACE_EVENT_RUNNABLE && query->show != SHOW_RUNNABLE)
 			sample->stack =

@@ -47,6 +47,8 @@ static uint64_t poll_source(void *state, struct meter_context *context)
 		frequency_series_report(&probe->series, &context->outbox, *cpu, clock_now_ns(),
 					mhz);
 	}
+	if (!context->settings->events.count)
+		return FOREVER;
 	return now + CPUFREQ_POLL_INTERVAL_NS;
 }
 

@@ -128,6 +128,11 @@ static void put_line(struct output *output, const struct cell *cells, const size
 			padding = 0;
 		}
 
+		if (output->width == INT32_MAX && i + 1 == table->column_count) {
+			output_text(output, text);
+			break;
+		}
+
 		size_t used = text_put_fitted(
 			output, text, output->width == INT32_MAX ? room : MIN(room, widths[i]));
 

@@ -99,5 +99,6 @@ static bool finish(void *state, struct report *report, struct error *error)
 
 const struct view info_view = {
 	.option = { "", "info", .help = "what was recorded, where, and how well" },
+	.needs_ends = true,
 	.finish = finish,
 };

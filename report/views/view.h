@@ -14,6 +14,7 @@ struct view {
 	unsigned int takes; /* enum modifier */
 	enum grouping default_grouping;
 	bool needs_stacks;
+	bool needs_ends;        /* of stacks, in the totals; they come with the stacks too */
 	bool takes_every_event; /* it does not add weights up, so it may see several events */
 	size_t size;
 
@@ -29,6 +30,11 @@ struct view {
 	bool (*finish)(void *state, struct report *report, struct error *error);
 	void (*deinit)(void *state);
 };
+
+static inline bool query_needs_stacks(const struct query *query)
+{
+	return query->view->needs_stacks || query->filter.focus_text || query->by == BY_FUNCTION;
+}
 
 extern const struct view *const views[];
 extern const size_t view_count;

@@ -5,8 +5,7 @@ import peers
 import support
 
 
-def run(bench):
-    count = 10 if bench.is_quick else 150
+def compare(bench, count):
     source = support.WORKLOADS / "seccomp_jail.c"
     rule = f"all: $(shell seq {count})\n%:: ; @gcc -O2 -c {source} -o /dev/null\n"
     (bench.folder / "Makefile").write_text(rule + "Makefile: ;\n")
@@ -15,4 +14,10 @@ def run(bench):
     cpu = comparison.medians(bench, recorders, target)["cpu"]
     comparison.add_share(bench, f"{3 * count} processes: CPU", cpu, "µs a sample", 3)
     support.run(*recorders["rec"].command(target))
-    bench.add("samples lost", int(support.info(recorders["rec"].files[0])["lost"]), "", at_most=0)
+    facts = support.info(recorders["rec"].files[0])
+    bench.add(f"lost, beside {int(facts['samples']):,} samples", int(facts["lost"]), "", at_most=0)
+
+
+def run(bench):
+    for count in (10,) if bench.is_quick else (150, 330):
+        compare(bench, count)

@@ -15,15 +15,15 @@ def import_and(bench, data, *view):
     return measure.median_wall(["sh", "-c", script], 2 * bench.repeats - 1)
 
 
-def compare_import(bench):
+def record(bench, target):
     perf = peers.Perf(bench.folder, "--call-graph", "dwarf", "-m", "32M")
     seconds = 0.5 if bench.is_quick else 10
-    measure.run(
-        perf.command(
-            ["sh", "-c", f'timeout {seconds} "$@"; true', "sh", *programs.python(100)], 10000
-        )
-    )
-    data = perf.files[0]
+    measure.run(perf.command(["sh", "-c", f'timeout {seconds} "$@"; true', "sh", *target], 10000))
+    return perf
+
+
+def compare_import(bench):
+    data = record(bench, programs.python(100)).files[0]
     times = {"perf script": measure.run(["perf", "script", "--no-inline", "-i", data]).wall}
     if peers.SAMPLY:
         samply = [peers.SAMPLY, "import", "--save-only", "-o", bench.folder / "profile.json", data]
@@ -33,12 +33,10 @@ def compare_import(bench):
 
 
 def compare_lines(bench):
-    """On rep itself, a real program with debug information; perf is too slow for a large file."""
+    """On rep itself, a real program with debug information."""
     trace = bench.folder / "input.trc"
     support.rec("-o", trace, "-F", 4000, "--", *programs.python(1))
-    perf = peers.Perf(bench.folder, "--call-graph", "dwarf")
-    copies = [trace] * (20 if bench.is_quick else 200)
-    measure.run(perf.command([support.REP, *copies, "--samples", "--format", "json"]))
+    perf = record(bench, [support.REP, *[trace] * 10000, "--samples", "--format", "json"])
     theirs = measure.run(["perf", "script", "--inline", "-i", *perf.files]).wall
     ours = import_and(bench, *perf.files, "--folded", "--lines")
     job = f"import and `--lines`, {perf.samples():,} samples"

@@ -38,7 +38,8 @@ def recording(count):
     """Of two interpreters. A large one takes minutes, so it is kept in the build folder."""
     trace = support.BUILD / f"bench-{count}.trc"
     if not trace.exists() or support.rep(trace, "--info", status=None).returncode:
-        seconds = 1.08 * count / (2 * LARGE_RATE)
+        # At this rate a late timer may skip a tenth of the samples.
+        seconds = 1.25 * count / (2 * LARGE_RATE)
         twice = f'timeout {seconds} "$@" & timeout {seconds} "$@"; wait'
         options = ("-F", LARGE_RATE, "--stack-size", "16K", "--ring-size", "32M")
         support.rec(

@@ -32,8 +32,8 @@ const char *harness_path(struct cursor input)
 
 void harness_require_readable(int fd)
 {
-	struct trace_reader *reader =
-		trace_reader_create(fd, (struct trace_reader_options){ .with_leaf_offsets = true });
+	struct trace_reader *reader = trace_reader_create(
+		fd, (struct trace_reader_options){ .detail = TRACE_LEAF_OFFSETS });
 	struct trace_position position;
 	struct error error;
 	enum trace_step step;

@@ -291,8 +291,8 @@ static void take_rows(const struct trace_segment *segment, u64_vector *rows)
 struct read_back random_trace_read(const uint8_t *bytes, size_t size, uint64_t from_us)
 {
 	AUTO_CLOSE int fd = memfd_create("trace", MFD_CLOEXEC);
-	struct trace_reader *reader =
-		trace_reader_create(fd, (struct trace_reader_options){ .with_leaf_offsets = true });
+	struct trace_reader *reader = trace_reader_create(
+		fd, (struct trace_reader_options){ .detail = TRACE_LEAF_OFFSETS });
 	struct read_back result = { .has_failed = !file_write_all(fd, bytes, size) ||
 						  lseek(fd, 0, SEEK_SET) };
 	struct trace_position position;
