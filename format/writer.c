@@ -11,8 +11,8 @@
  * A segment's size trades restated names against the recorder's memory, the work to reach a given
  * time, and what one damaged byte takes with it.
  */
-#define SEGMENT_NODES (384 << 10)
-#define SEGMENT_FRAMES (96 << 10)
+#define SEGMENT_NODES (192 << 10)
+#define SEGMENT_FRAMES (48 << 10)
 #define SEGMENT_ENTRIES (64 << 10)
 #define SEGMENT_ROWS (192 << 10)
 #define BLOCK_ROWS (32 << 10)

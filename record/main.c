@@ -6,6 +6,7 @@
 #include "record/output.h"
 #include "record/recording.h"
 #include "record/signals.h"
+#include <malloc.h>
 
 static const char usage[] =
 	"Examples:\n"
@@ -16,6 +17,8 @@ static const char usage[] =
 	"\n"
 	"Usage: rec [OPTIONS] [--] COMMAND [ARG...]\n"
 	"       rec [OPTIONS] TARGET [-- COMMAND that sets the duration]\n";
+
+#define OWN_MAPPING_SIZE (256 << 10)
 
 struct program {
 	struct cli cli;
@@ -114,6 +117,8 @@ int main(int argc, char **argv)
 	struct error error;
 
 	text_init();
+	/* Left to itself, malloc moves growing tables into the heap, where the old ones stay. */
+	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_SIZE);
 
 	bool succeeded =
 		parse_command_line(&program, argc, argv, &error) && record(&program, &error);
