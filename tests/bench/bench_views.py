@@ -37,14 +37,18 @@ OTHERS = (
 def recording(count):
     """Of two interpreters. A large one takes minutes, so it is kept in the build folder."""
     trace = support.BUILD / f"bench-{count}.trc"
-    if not trace.exists() or support.rep(trace, "--info", status=None).returncode:
-        # At this rate a late timer may skip a tenth of the samples.
-        seconds = 1.25 * count / (2 * LARGE_RATE)
+    part = trace.with_suffix(".part")
+    # At this rate a late timer skips samples, so recordings are joined until there are enough.
+    while (missing := count - int(support.info(trace)["samples"] if trace.exists() else 0)) > 0:
+        seconds = 0.2 + 1.25 * missing / (2 * LARGE_RATE)
         twice = f'timeout {seconds} "$@" & timeout {seconds} "$@"; wait'
         options = ("-F", LARGE_RATE, "--stack-size", "16K", "--ring-size", "32M")
         support.rec(
-            "-o", trace, *options, "sh", "-c", twice, "sh", *programs.python(1000), timeout=None
+            "-o", part, *options, "sh", "-c", twice, "sh", *programs.python(1000), timeout=None
         )
+        with trace.open("ab") as joined:
+            joined.write(part.read_bytes())
+        part.unlink()
     return trace
 
 
