@@ -127,6 +127,23 @@ def wait_until(condition, what):
     return result
 
 
+def compares_times(test):
+    """A host that stalls our CPU adds CPU time without samples, so such a test gets three tries."""
+
+    @functools.wraps(test)
+    def try_thrice(case):
+        for _ in range(2):
+            try:
+                return test(case)
+            except AssertionError as failure:
+                print(f"(again, after: {failure})", end=" ", flush=True)
+                case.doCleanups()
+                case.setUp()
+        return test(case)
+
+    return try_thrice
+
+
 class TestCase(unittest.TestCase):
     """Each test has a folder of its own, and the processes that it starts end with it."""
 

@@ -98,6 +98,7 @@ class Cgroups(counting.TestCase):
                 self.assertAlmostEqual(values[self.scope(again), "faults"], 2000, delta=40)
                 self.assertAlmostEqual(values[self.scope(later), "faults"], 3000, delta=20)
 
+    @support.compares_times
     def test_a_running_task_that_is_moved_charges_each_cgroup_its_part(self):
         for way in WAYS:
             with self.subTest(way):

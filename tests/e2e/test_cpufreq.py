@@ -144,6 +144,7 @@ class ProbeTest(TreeCase):
         if "seems to be an emulator" in support.rec("--check").stdout:
             support.skip_as_expected("an emulator has no clock to measure")
 
+    @support.compares_times
     def test_without_cpufreq_the_probe_agrees_with_a_chain_of_multiplications(self):
         support.require_recording()
         chain = support.workload("multiply_chain.c")

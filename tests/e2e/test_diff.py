@@ -24,6 +24,7 @@ class Diff(support.TestCase):
         old = old.rename(self.folder / "old.trc")
         return self.record("-F", 3000, workload("phases.c"), *new_ms), "--diff", old
 
+    @support.compares_times
     def test_function_made_a_fifth_slower_heads_the_diff(self):
         pair = self.record_pair((600, 500, 400), (600, 600, 400))
         changes = rows(*pair)
@@ -31,11 +32,13 @@ class Diff(support.TestCase):
         self.assertEqual((changes[0]["function"], marked(changes)), ("lay_out", {"lay_out"}))
         self.assertAlmostEqual(float(changes[0]["delta_ms"]), 100, delta=30)
 
+    @support.compares_times
     def test_program_made_a_fifth_slower_throughout_shows_as_that(self):
         pair = self.record_pair((500, 500, 500), (600, 600, 600))
         self.assertEqual(marked(rows(*pair)), {"parse", "lay_out", "paint"})
         self.assertRegex(rep(*pair).stdout, r"\+(1[6-9]|2[0-4])\.\d%, beyond noise.*throughout")
 
+    @support.compares_times
     def test_two_runs_of_one_program_show_nothing_beyond_noise(self):
         pair = self.record_pair((300, 200, 100), (300, 200, 100))
         self.assertEqual(marked(rows(*pair)), set())

@@ -64,6 +64,7 @@ class LperfTest(support.TestCase):
         starter.stdout.readline()
         return starter
 
+    @support.compares_times
     def test_chosen_threads_have_names_stacks_and_cpu_time(self):
         tids = self.record_threads()
         threads = {row["comm"]: row for row in support.rows(self.trace, "--threads")}

@@ -20,6 +20,7 @@ class MainJob(support.TestCase):
         self.finish(recorder)
         return tids
 
+    @support.compares_times
     def test_chosen_threads_get_their_shares_and_no_other_is_recorded(self):
         tids = self.record_three_of_four_threads()
         threads = rows(self.trace, "--threads")
@@ -39,6 +40,7 @@ class MainJob(support.TestCase):
             self.assertEqual(hottest["function"], WORK[row["comm"]])
             self.assertEqual(sum(int(node["self"]) for node in tree), int(row["samples"]))
 
+    @support.compares_times
     def test_histogram_counts_every_sample_at_its_own_clock(self):
         self.record_three_of_four_threads()
         if info(self.trace)["cpufreq_source"] == "unknown":

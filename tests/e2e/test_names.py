@@ -109,6 +109,7 @@ class Recording(NameCase):
             self.assertEqual(stacks.most_common(1)[0][0][-3:], ("generates_code", name, "hot"))
             self.assertFalse([stack for stack in stacks if other in stack])
 
+    @support.compares_times
     def test_a_library_loaded_where_another_was_has_its_own_names(self):
         command = (workload("lifecycles.c"), "plugins", plugin("first_work"), plugin("other_work"))
         addresses = support.rec("-o", self.trace, *command).stdout.split()

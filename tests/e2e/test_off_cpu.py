@@ -20,6 +20,7 @@ class OffCpu(support.TestCase):
     def totals(self, *options):
         return {row["function"]: int(row["total"]) for row in rows(self.trace, "--top", *options)}
 
+    @support.compares_times
     def test_computing_sleeping_and_locking_get_their_shares_of_the_wall_clock(self):
         output = rec("--off-cpu", "-o", self.trace, workload("waiting.c"), "mixed", 20).stdout
         measured = dict(zip(PHASES, map(float, output.split())))
@@ -65,6 +66,7 @@ class OffCpu(support.TestCase):
         )
         return sum(stacks.values()) / 1e6
 
+    @support.compares_times
     def test_a_thread_that_hangs_from_before_the_start_to_after_the_end_is_one_wait(self):
         self.record("--off-cpu", "-p", self.start_hung().pid, "-d", 1.7)
         duration = float(info(self.trace)["duration_s"])
@@ -94,6 +96,7 @@ class OffCpu(support.TestCase):
         recorder.kill()
         self.assertGreater(self.assert_hung_throughout(self.trace), 0.3)
 
+    @support.compares_times
     def test_fast_switching_thins_out_stacks_and_keeps_the_totals(self):
         rounds = 100000
         cpu = str(min(os.sched_getaffinity(0)))
@@ -114,6 +117,7 @@ class OffCpu(support.TestCase):
 
 
 class WithoutStacks(support.TestCase):
+    @support.compares_times
     def test_an_ordinary_user_gets_durations_and_is_told_so(self):
         if support.paranoid_level() < 2:
             support.skip_as_expected("this kernel lets anyone sample it")

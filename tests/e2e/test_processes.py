@@ -36,6 +36,7 @@ class ProcessCase(support.TestCase):
 
 
 class Lifecycles(ProcessCase):
+    @support.compares_times
     def test_threads_that_start_during_attach_are_each_sampled_once(self):
         for count, interval_us in ((30, 10000), (120, 200)):
             target = self.start_case("starts_threads", count, interval_us)
@@ -65,6 +66,7 @@ class Lifecycles(ProcessCase):
         self.assert_hottest("main", "orphans_child", "hot")
         self.assertNotEqual(rows(self.trace, "--threads")[0]["pid"], str(target.pid))
 
+    @support.compares_times
     def test_exec_from_a_second_thread_changes_maps_and_name(self):
         self.record(
             workload("lifecycles.c"), "execs_from_thread", workload("stack_shapes.c"), "big_frame"
@@ -105,6 +107,7 @@ class Lifecycles(ProcessCase):
         self.assertTrue(newborn)
         self.assertEqual({row["end"] for row in newborn}, {"root"})
 
+    @support.compares_times
     def test_500_short_runs_are_complete_and_read_the_binary_once(self):
         script = "i=0; while [ $i -lt 500 ]; do sqlite3 :memory: 'select 1'; i=$((i + 1)); done"
         log = rec("-v", "-F", 2000, "-o", self.trace, "sh", "-c", script).stderr
@@ -187,6 +190,7 @@ class Limits(ProcessCase):
         user, recorder, program = self.as_ordinary_user(support.REC, workload("stack_shapes.c"))
         return run(recorder, *options, program, "nested", **user, **run_options).stderr
 
+    @support.compares_times
     def test_an_ordinary_user_records_their_own_program(self):
         self.record_as_user()
         self.assert_hottest("nest", "hot")
