@@ -70,8 +70,9 @@ static inline struct cursor cursor_at(struct cursor cursor, uint64_t offset)
 	return cursor;
 }
 
-/* A number of 1 to 8 bytes. */
-static inline uint64_t cursor_number(struct cursor *cursor, size_t size)
+/* A number of 1 to 8 bytes. Only where the size is known does the copy become one load. */
+static inline __attribute__((always_inline)) uint64_t cursor_number(struct cursor *cursor,
+								    size_t size)
 {
 	const uint8_t *bytes = cursor_bytes(cursor, size);
 	uint64_t value = 0;
@@ -101,7 +102,7 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 	return cursor_number(cursor, sizeof(uint64_t));
 }
 
-static inline uint64_t cursor_varint(struct cursor *cursor)
+static inline __attribute__((always_inline)) uint64_t cursor_varint(struct cursor *cursor)
 {
 	uint64_t value = 0;
 
