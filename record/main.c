@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/text.h"
@@ -6,7 +8,6 @@
 #include "record/output.h"
 #include "record/recording.h"
 #include "record/signals.h"
-#include <malloc.h>
 
 static const char usage[] =
 	"Examples:\n"

@@ -24,7 +24,9 @@ struct call_tree {
 void call_tree_build(struct call_tree *tree, const struct stack_table *stacks,
 		     const struct tally_group *group);
 
-/* The same from the leaves: the first level is where the samples were, and below it their callers.
+/*
+ * The same from the leaves: the first level is where the samples were, and below it their callers.
+ * A node that weighs less than `least_total` gets no children.
  */
 void call_tree_build_inverted(struct call_tree *tree, const struct stack_table *stacks,
 			      const struct tally_group *group, uint64_t least_total);
