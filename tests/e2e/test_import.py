@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from collections import Counter
@@ -78,6 +79,7 @@ class AgainstPerf(PerfCase):
         return int(code[2], 16) - int(code[1], 16) if code else 0
 
     def assert_same_frames_as_perf(self, command):
+        """`command` must start no other program, which perf may misread: see docs/import.md."""
         self.perf_record(
             "-e", "cpu-clock", "-F", 999, "--call-graph", "dwarf,32768", "-m", "8M", "--", *command
         )
@@ -86,11 +88,6 @@ class AgainstPerf(PerfCase):
         roots = {stack[0] for stack in ours if stack and stack[0][0]}
         theirs = self.perfs_stacks()
         self.assertEqual(sum(ours.values()), sum(1 for _ in rows(self.trace, "--samples")))
-        # In a program that is not position-independent, perf may stop at libc's caller of main.
-        for stack, count in list(ours.items()):
-            if len(stack) > 3 and stack[1][0] == stack[2][0] == "libc.so.6":
-                ours[stack[2:]] += count
-                roots.add(stack[2])
         rooted = Counter(
             {stack: count for stack, count in theirs.items() if stack and stack[0] in roots}
         )
@@ -104,7 +101,8 @@ class AgainstPerf(PerfCase):
         self.assert_same_frames_as_perf(programs.python(1.5))
 
     def test_gcc(self):
-        self.assert_same_frames_as_perf(programs.compile_cpp(1))
+        steps = run(*programs.compile_cpp(1), "-###", "-fsyntax-only").stderr
+        self.assert_same_frames_as_perf(shlex.split(re.search(r".*/cc1plus .*", steps)[0]))
 
     def test_sqlite(self):
         self.assert_same_frames_as_perf(programs.sqlite(1.5))
@@ -113,7 +111,7 @@ class AgainstPerf(PerfCase):
         self.assert_same_frames_as_perf(programs.xz(1.5))
 
     def test_perl(self):
-        script = 'my %h; $h{$_ % 9973} .= join ",", sort split //, $_ for 1..700000'
+        script = 'my %h; $h{$_ % 9973} .= join ",", sort split //, $_ for 1..2000000'
         self.assert_same_frames_as_perf(["perl", "-e", script])
 
 
