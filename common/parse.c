@@ -11,12 +11,28 @@
 #define MAX_LISTED_IDS (1 << 20)
 #define LARGEST_QUANTITY 9e18
 
+/* The size of the blank that the text starts or ends with, or 0. */
+static size_t blank_size(const char *text, size_t length, bool is_at_end)
+{
+	/* Text that was pasted from a page, or saved by Notepad, brings the last four along. */
+	static const char *const blanks[] = { " ",      "\t",     "\r",     "\n",
+					      "\u00a0", "\u202f", "\u200b", "\ufeff" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(blanks); i++) {
+		size_t size = strlen(blanks[i]);
+
+		if (size <= length && !memcmp(is_at_end ? text + length - size : text, blanks[i], size))
+			return size;
+	}
+	return 0;
+}
+
 static char *copy_trimmed(const char *text, size_t length)
 {
-	for (; length && isspace((unsigned char)*text); length--)
-		text++;
-	while (length && isspace((unsigned char)text[length - 1]))
-		length--;
+	for (size_t size; (size = blank_size(text, length, false)); length -= size)
+		text += size;
+	for (size_t size; (size = blank_size(text, length, true));)
+		length -= size;
 	return string_copy_prefix(text, length);
 }
 

@@ -209,6 +209,13 @@ void symbols_deinit(struct symbols *symbols)
 	vector_deinit(&symbols->own_names);
 }
 
+void symbols_destroy(struct symbols *symbols)
+{
+	if (symbols)
+		symbols_deinit(symbols);
+	free(symbols);
+}
+
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
 {
 	size_t count = vector_count_up_to(&symbols->sorted, address);

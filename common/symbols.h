@@ -56,6 +56,7 @@ void symbols_sort(struct symbols *symbols);
 /* Makes the addresses of a sorted table count from `base`, and drops those before it. */
 void symbols_rebase(struct symbols *symbols, uint64_t base);
 void symbols_deinit(struct symbols *symbols);
+void symbols_destroy(struct symbols *symbols);
 
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
 

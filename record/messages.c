@@ -24,9 +24,7 @@ void series_message_deinit(const struct series_message *message)
 
 void module_message_deinit(const struct module_message *message)
 {
-	if (message->symbols)
-		symbols_deinit(message->symbols);
-	free(message->symbols);
+	symbols_destroy(message->symbols);
 	elf_file_destroy(message->file);
 	free(message->path);
 	free(message->root);

@@ -41,12 +41,10 @@ void symbolizer_deinit(struct symbolizer *symbolizer)
 		if (!sources)
 			continue;
 		source_lines_destroy(sources->lines);
-		if (sources->symbols)
-			symbols_deinit(sources->symbols);
-		else
+		if (!sources->symbols)
 			elf_file_destroy(sources->file);
+		symbols_destroy(sources->symbols);
 		elf_file_destroy(sources->code);
-		free(sources->symbols);
 		free(sources);
 	}
 	vector_deinit(&symbolizer->modules);

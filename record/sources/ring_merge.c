@@ -42,6 +42,8 @@ static void load_heads(struct ring_merge *merge)
 	vector_for_each (ring, &merge->rings) {
 		ring_load_head(*ring);
 		merge->may_have_overflowed |= (*ring)->may_have_overflowed;
+		/* Taking its last record has dealt with that, and no further one may come. */
+		(*ring)->may_have_overflowed &= (*ring)->tail != (*ring)->head;
 	}
 }
 

@@ -102,9 +102,7 @@ char *binary_names_name(struct binary_names *names, uint64_t address)
 
 void binary_names_deinit(struct binary_names *names)
 {
-	if (names->symbols)
-		symbols_deinit(names->symbols);
-	free(names->symbols);
+	symbols_destroy(names->symbols);
 	function_index_deinit(&names->functions);
 	elf_file_destroy(names->file);
 }
