@@ -88,6 +88,10 @@ def main():
     parser.add_argument("what", nargs="+")
     parser.add_argument("-k", dest="word")
     arguments = parser.parse_args()
+    # Unlike an ignored signal, as under nohup, one with a handler is not handed on to programs.
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
     counts = Counter()
     for what in arguments.what:
         path = TESTS / what.removeprefix("tests/")
