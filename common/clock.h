@@ -23,17 +23,19 @@ static inline struct timespec clock_timespec_of(uint64_t ns)
 
 static inline uint64_t clock_read_ns(clockid_t clock)
 {
-	struct timespec now;
+	struct timespec now = { 0 };
 
 	clock_gettime(clock, &now);
 	return clock_ns_of(now);
 }
 
-/* The clock of everything that is recorded. */
-static inline uint64_t clock_now_ns(void)
-{
-	return clock_read_ns(CLOCK_MONOTONIC);
-}
+void clock_init(void);
+
+/* The clock of all that is recorded: the kernel's CLOCK_MONOTONIC, outside any time namespace. */
+uint64_t clock_now_ns(void);
+
+/* Such a time, for waiting until it on our own CLOCK_MONOTONIC. */
+struct timespec clock_deadline_of(uint64_t time_ns);
 
 static inline uint64_t clock_after(uint64_t time, uint64_t duration)
 {

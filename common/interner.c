@@ -27,6 +27,13 @@ const char *interner_text(struct interner *interner, const char *text)
 	return interner->strings.items[index];
 }
 
+const char *interner_bytes(struct interner *interner, struct cursor text)
+{
+	AUTO_FREE char *copy = string_copy_prefix((const char *)text.next, cursor_left(&text));
+
+	return interner_text(interner, copy);
+}
+
 void interner_deinit(struct interner *interner)
 {
 	map_deinit(&interner->index_of_hash);

@@ -21,7 +21,8 @@ static size_t blank_size(const char *text, size_t length, bool is_at_end)
 	for (size_t i = 0; i < ARRAY_SIZE(blanks); i++) {
 		size_t size = strlen(blanks[i]);
 
-		if (size <= length && !memcmp(is_at_end ? text + length - size : text, blanks[i], size))
+		if (size <= length &&
+		    !memcmp(is_at_end ? text + length - size : text, blanks[i], size))
 			return size;
 	}
 	return 0;

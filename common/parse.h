@@ -25,6 +25,7 @@ bool parse_size(const char *text, uint64_t *bytes, struct error *error);
 /* Appends the items between any of `separators`, trimmed; empty ones are dropped. */
 void parse_split(const char *text, const char *separators, string_vector *items);
 
+#define HEX_DIGITS "0123456789abcdefABCDEF"
 #define ID_LIST_SEPARATORS ", \t\r\n"
 
 /* Adds ids such as `0-3, 8` to a list, which is kept sorted and free of repeats. */

@@ -118,6 +118,7 @@ int main(int argc, char **argv)
 	struct error error;
 
 	text_init();
+	clock_init();
 	/* Left to itself, malloc moves growing tables into the heap, where the old ones stay. */
 	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_SIZE);
 

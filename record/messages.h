@@ -60,6 +60,8 @@ struct module_message {
 	enum module_kind kind;
 	uint32_t flags; /* enum trace_module_flag, beyond what `kind` implies */
 	bool is_running_kernel;
+	uint32_t ancestor_slot; /* these two are as in `struct module`; 0 if it has none */
+	uint64_t inherited_steps;
 	char *path;
 	char *root;
 	char *build_id;

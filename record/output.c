@@ -46,12 +46,12 @@ static int above_standard_streams(int fd)
 	return fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 
-static bool create(struct output *output, const char *name)
+static bool create(struct output *output, const char *name, int flags)
 {
 	struct sudo_caller caller;
 
-	output->fd = above_standard_streams(openat(
-		output->folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_MODE));
+	output->fd = above_standard_streams(
+		openat(output->folder_fd, name, O_WRONLY | O_CLOEXEC | flags, PRIVATE_MODE));
 	/* A phone's shared storage has no owners, and the trace is good without. */
 	if (output->fd >= 0 && sudo_caller_find(&caller) &&
 	    fchown(output->fd, caller.uid, caller.gid))
@@ -59,11 +59,20 @@ static bool create(struct output *output, const char *name)
 	return output->fd >= 0;
 }
 
+static char *new_temporary_name(void)
+{
+	return string_format(".rec-%d-%" PRIx64 ".tmp", getpid(), clock_now_ns());
+}
+
 static bool create_temporary(struct output *output, struct error *error)
 {
-	AUTO_FREE char *name = string_format(".rec-%d-%" PRIx64 ".tmp", getpid(), clock_now_ns());
+	AUTO_FREE char *name = new_temporary_name();
 
-	if (!create(output, name))
+	/* Where the file system has nameless files, an interrupted conversion leaves nothing. */
+	output->is_nameless = output->is_named_at_finish && create(output, ".", O_TMPFILE);
+	if (output->is_nameless)
+		return true;
+	if (!create(output, name, O_CREAT | O_EXCL))
 		return failed(output, "create", error);
 	output->temporary_name = string_copy(name);
 	return true;
@@ -183,7 +192,7 @@ bool output_init_numbered(struct output *output, const struct output *main, stru
 
 		free(output->path);
 		output->path = numbered(main->path, number);
-		if (create(output, name))
+		if (create(output, name, O_CREAT | O_EXCL))
 			return true;
 		if (errno != EEXIST)
 			return failed(output, "create", error);
@@ -250,16 +259,36 @@ bool output_write(struct output *output, const void *bytes, size_t size, struct 
 		return failed(output, "write", error);
 	if (output->is_named_at_finish)
 		return true;
-	if (output->temporary_name && !take_real_name(output, error))
+	if (output->temporary_name && !take_real_name(output, error) && !output->is_written_late)
 		return false;
 	return clock_now_ns() - output->synced_ns < SYNC_INTERVAL_NS ||
 	       disk_sync_is_busy(&output->sync) || start_sync(output, error);
 }
 
+static bool link_nameless(struct output *output, struct error *error)
+{
+	AUTO_FREE char *path = string_format("/proc/self/fd/%d", output->fd);
+
+	output->temporary_name = new_temporary_name();
+	return !linkat(AT_FDCWD, path, output->folder_fd, output->temporary_name,
+		       AT_SYMLINK_FOLLOW) ||
+	       failed(output, "create", error);
+}
+
+static bool leave_temporary(struct output *output, struct error *error)
+{
+	AUTO_FREE char *name = output->temporary_name;
+
+	output->temporary_name = NULL;
+	return error_wrap(error, "the trace is left as %s, in the same folder", name);
+}
+
 bool output_finish(struct output *output, struct error *error)
 {
-	if (output->temporary_name && !take_real_name(output, error))
+	if (output->is_nameless && !link_nameless(output, error))
 		return false;
+	if (output->temporary_name && !take_real_name(output, error))
+		return leave_temporary(output, error);
 	if ((output->sync.has_started || output->must_sync) && !start_sync(output, error))
 		return false;
 	if (!disk_sync_wait(&output->sync))

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/sysmacros.h>
 
 #include "common/clock.h"
 #include "common/file.h"
@@ -81,7 +82,9 @@ bool procfs_parse_mapping(const char *line, struct mapping_report *mapping)
 {
 	const char *permissions = next_field(line);
 	const char *offset = next_field(permissions);
-	const char *inode = next_field(next_field(offset));
+	const char *device = next_field(offset);
+	const char *inode = next_field(device);
+	char *colon;
 	char *dash;
 
 	if (strcspn(permissions, " ") != strlen("r-xp") || permissions[2] != 'x')
@@ -92,8 +95,12 @@ bool procfs_parse_mapping(const char *line, struct mapping_report *mapping)
 		.inode = strtoull(inode, NULL, 10),
 		.path = next_field(inode),
 	};
-	if (*dash != '-')
+
+	uint32_t major_number = (uint32_t)strtoul(device, &colon, 16);
+
+	if (*dash != '-' || *colon != ':')
 		return false;
+	mapping->device = makedev(major_number, (uint32_t)strtoul(colon + 1, NULL, 16));
 	mapping->size = strtoull(dash + 1, NULL, 16) - mapping->start;
 	return true;
 }

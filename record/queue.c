@@ -132,7 +132,7 @@ struct batch *queue_take(struct queue *queue, uint64_t hold_ns, uint64_t due_ns,
 
 	pthread_mutex_lock(&queue->lock);
 	while (!(batch = take_ready(queue, hold_ns, now)) && !queue->is_closed && now < due_ns) {
-		struct timespec due = clock_timespec_of(MIN(due_ns, now + NS_PER_S));
+		struct timespec due = clock_deadline_of(MIN(due_ns, now + NS_PER_S));
 
 		queue->is_urgent = false;
 		pthread_cond_timedwait(&queue->has_work, &queue->lock, &due);

@@ -265,41 +265,42 @@ void tasks_exit(struct task_table *tasks, struct task *task, uint64_t time_ns)
 }
 
 /* The kernel has ended the other threads, and given the caller the main thread's id. */
-static struct task *take_over_process(struct task_table *tasks, struct process *process,
-				      uint64_t time_ns)
+static void take_over_process(struct task_table *tasks, struct task *task, uint64_t time_ns)
 {
-	struct task *task = add_task(tasks, process, process->pid, process->comm, time_ns);
-
-	task->state = TASK_RUNNING;
-	process->has_lost_leader = false;
+	if (task->state == TASK_STATE_UNKNOWN)
+		task->state = TASK_RUNNING;
 	map_for_each (entry, &tasks->by_tid) {
 		struct task *other = map_pointer(entry->value);
 
-		if (other->process == process && other != task) {
-			task->subject = other->subject;
+		if (other->process == task->process && other != task) {
 			task->is_watched |= other->is_watched;
-			set_text(&task->cgroup, other->cgroup);
+			if (!*task->cgroup)
+				set_text(&task->cgroup, other->cgroup);
 			tasks_exit(tasks, other, time_ns);
 		}
 	}
-	return task;
 }
 
 struct task *tasks_exec(struct task_table *tasks, uint32_t pid, uint32_t tid, uint64_t time_ns)
 {
 	struct task *task = tasks_get(tasks, pid, tid, time_ns);
-	struct process *process = map_get_pointer(&tasks->processes, pid);
 
-	if (!task->process)
-		task = take_over_process(
-			tasks, process ? process : add_process(tasks, pid, task->comm), time_ns);
+	if (!task->process) {
+		struct process *process = map_get_pointer(&tasks->processes, pid);
+
+		process = process ? process : add_process(tasks, pid, task->comm);
+		task = add_task(tasks, process, pid, process->comm, time_ns);
+	}
+	if (task->process->task_count > 1)
+		take_over_process(tasks, task, time_ns);
+	task->process->has_lost_leader = false;
 	address_space_clear(&task->process->space, tasks->modules);
 	task->process->space.pid = pid;
 	task->process->maps_read_ns = MAX(time_ns, 1);
 	return task;
 }
 
-/* What the task has used so far stays under the name and cgroup that it had. */
+/* What the task has used so far stays under its old name and cgroup, if the trace has those. */
 static void change_identity(struct task_table *tasks, struct task *task, char **field,
 			    const char *text, uint64_t time_ns)
 {

@@ -47,6 +47,5 @@ void thread_make_prompt(void)
 		schedule.slice_ns = PROMPT_SLICE_NS;
 		syscall(SYS_sched_setattr, 0, &schedule, 0);
 	}
-	/* On Linux, niceness belongs to a thread. */
 	setpriority(PRIO_PROCESS, 0, PROMPT_NICENESS);
 }

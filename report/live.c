@@ -1,10 +1,10 @@
 #include "report/live.h"
 
-#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include "common/clock.h"
+#include "common/interrupt.h"
 #include "report/views/view.h"
 
 #define PAUSE_NS (50 * NS_PER_MS)
@@ -12,21 +12,6 @@
 
 /* A heading, the columns' names, notes and the cursor. */
 #define LINES_AROUND_ROWS 6
-
-static volatile sig_atomic_t is_interrupted;
-
-static void note_interrupt(int number)
-{
-	is_interrupted = true;
-}
-
-void live_catch_interrupt(void)
-{
-	struct sigaction action = { .sa_handler = note_interrupt,
-				    .sa_flags = SA_RESETHAND | SA_RESTART };
-
-	sigaction(SIGINT, &action, NULL);
-}
 
 bool live_is_on(const struct report *report)
 {
@@ -53,7 +38,7 @@ bool live_wait_for_more(void *context)
 
 	refresh(report);
 	nanosleep(&pause, NULL);
-	return !is_interrupted && !report->output.write_errno && !report->live.is_piped;
+	return !interrupt_has_come() && !report->output.write_errno && !report->live.is_piped;
 }
 
 /* A file is shown only once its end has been reached, however much of it there is already. */

@@ -6,9 +6,6 @@
 /* With --follow, or when `rec -o -` is at the other end of a pipe. */
 bool live_is_on(const struct report *report);
 
-/* For --follow: a first Ctrl-C ends the waiting, and not the program. */
-void live_catch_interrupt(void);
-
 /* The reader's `wait_for_more`; its context is the report. */
 bool live_wait_for_more(void *report);
 

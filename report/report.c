@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/clock.h"
+#include "common/interrupt.h"
 #include "common/log.h"
 #include "format/read_ahead.h"
 #include "report/live.h"
@@ -114,7 +115,7 @@ static bool read_trace(struct report *report, struct selector *selector, const c
 				   input.name);
 	/* Ctrl-C reaches the `rec` at the other end of a pipe too, which then sends the rest. */
 	if (is_stdin || report->query->follows)
-		live_catch_interrupt();
+		interrupt_catch_first();
 	report->live.is_piped = !fstat(fd, &status) && !S_ISREG(status.st_mode);
 	input.progress = progress_start(input.name, fd);
 	input.reader = trace_reader_create(

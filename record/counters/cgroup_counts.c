@@ -274,6 +274,20 @@ static void poll_quota(const struct cgroup_counts *counts, struct watched *watch
 	quota_poll(&watched->quota, folder, path, cadence);
 }
 
+static void use_freed_room(struct cgroup_counts *counts)
+{
+	struct error error;
+
+	vector_for_each (entry, &counts->watched) {
+		struct watched *watched = *entry;
+
+		if (!counts->shared || watched->last)
+			continue;
+		watched->last = shared_counters_watch(counts->shared, watched->id, &error);
+		watched->is_known = watched->last != NULL;
+	}
+}
+
 void cgroup_counts_poll(struct cgroup_counts *counts, const struct cadence *cadence)
 {
 	size_t kept = 0;
@@ -296,5 +310,6 @@ void cgroup_counts_poll(struct cgroup_counts *counts, const struct cadence *cade
 		unwatch(counts, watched);
 	}
 	counts->watched.count = kept;
+	use_freed_room(counts);
 	follow_cpus(counts);
 }

@@ -24,6 +24,7 @@ void cgroup_selection_deinit(struct cgroup_selection *selection)
 	vector_for_each (pattern, &selection->patterns)
 		regfree(pattern);
 	vector_deinit(&selection->patterns);
+	map_deinit(&selection->watches);
 	cgroup_list_deinit(&selection->named);
 	cgroup_tree_deinit(&selection->tree);
 	memory_close_at(&selection->notify_fd);
@@ -107,9 +108,12 @@ static void add_children(struct cgroup_selection *selection, const char *path, c
 	AUTO_FREE char *folder = cgroup_folder(&selection->tree, path);
 	CLEANUP(string_vector_deinit) string_vector names = { 0 };
 	struct stat status;
+	int watch = inotify_add_watch(selection->notify_fd, folder, IN_CREATE | IN_DELETE);
 
-	if (inotify_add_watch(selection->notify_fd, folder, IN_CREATE | IN_DELETE) < 0)
+	if (watch < 0)
 		selection->is_unsure |= errno != ENOENT;
+	else
+		*map_slot(&selection->watches, (uint64_t)watch) = true;
 	if (stat(folder, &status) || status.st_nlink == LINKS_OF_A_LEAF)
 		return;
 	file_list(&names, "%s", folder);
@@ -127,7 +131,9 @@ void cgroup_selection_scan(struct cgroup_selection *selection, cgroup_list *chos
 {
 	const struct cgroup_tree *tree = &selection->tree;
 	CLEANUP(cgroup_list_deinit) cgroup_list found = { 0 };
+	CLEANUP(map_deinit) struct map earlier = selection->watches;
 
+	selection->watches = (struct map){ 0 };
 	vector_push(&found, { string_copy(tree->top), cgroup_id(tree, tree->top) });
 	for (size_t i = 0; i < found.count; i++) {
 		struct cgroup cgroup = found.items[i];
@@ -136,6 +142,11 @@ void cgroup_selection_scan(struct cgroup_selection *selection, cgroup_list *chos
 			vector_push(chosen, { string_copy(cgroup.path), cgroup.id });
 		if (may_have_chosen_below(selection, cgroup.path))
 			add_children(selection, cgroup.path, &found);
+	}
+	/* Unlike other folders, a cgroup that is removed keeps its watch. */
+	map_for_each (watch, &earlier) {
+		if (!map_get(&selection->watches, watch->key))
+			inotify_rm_watch(selection->notify_fd, (int)watch->key);
 	}
 }
 

@@ -3,14 +3,16 @@
 
 #include <regex.h>
 
+#include "common/map.h"
 #include "record/cgroups.h"
 
 struct cgroup_selection {
 	struct cgroup_tree tree;
 	cgroup_list named;
 	VECTOR(regex_t) patterns;
-	int notify_fd;  /* has input when a cgroup may have come or gone */
-	bool is_unsure; /* there are folders that it does not hear from */
+	struct map watches; /* a set of inotify's numbers */
+	int notify_fd;      /* has input when a cgroup may have come or gone */
+	bool is_unsure;     /* there are folders that it does not hear from */
 };
 
 /* Call cgroup_selection_deinit even after a failure. */

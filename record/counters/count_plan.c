@@ -56,17 +56,31 @@ static char *name_as_counted(const struct count_plan *plan, const struct event_s
 	return string_format("%s%s", spec->name, is_narrowed ? ":u" : "");
 }
 
+/* Without the kernel, `faults` and `faults:u` are one event. */
+static void add_event(struct count_plan *plan, const struct event_spec *spec, size_t spec_count)
+{
+	AUTO_FREE char *name = name_as_counted(plan, spec);
+
+	vector_for_each (event, &plan->events) {
+		if (!strcmp(event->name, name))
+			return;
+	}
+	vector_push(&plan->events, { string_copy(name), spec, spec_count });
+}
+
 bool count_plan_settle(struct count_plan *plan, bool is_cpu_wide, struct error *error)
 {
 	struct perf_abilities abilities = { .sees_kernel = true };
 	bool is_permitted = perf_probe(&abilities, error);
+	const struct event_spec *specs = plan->specs.items;
 
 	/* Whoever may watch a whole CPU may also watch the kernel. */
 	plan->sees_kernel = abilities.sees_kernel || is_cpu_wide;
-	vector_for_each (spec, &plan->specs) {
-		if (spec == plan->specs.items || strcmp(spec[-1].name, spec->name) != 0)
-			vector_push(&plan->events, { name_as_counted(plan, spec), spec });
-		vector_last(&plan->events).spec_count++;
+	for (size_t first = 0, end = 1; end <= plan->specs.count; end++) {
+		if (end < plan->specs.count && !strcmp(specs[end].name, specs[first].name))
+			continue;
+		add_event(plan, &specs[first], end - first);
+		first = end;
 	}
 	vector_for_each (event, &plan->events) {
 		if (is_permitted)

@@ -68,8 +68,7 @@ bool counter_set_add(struct counter_set *set, const struct count_plan *plan,
 
 	vector_for_each (event, &plan->events) {
 		for (size_t i = 0; !event->refusal && i < event->spec_count; i++) {
-			struct counter counter = { .cpu = place.cpu,
-						   .event = (uint32_t)(event - plan->events.items),
+			struct counter counter = { .event = (uint32_t)(event - plan->events.items),
 						   .spec = &event->specs[i] };
 
 			if (is_wanted(counter.spec, place) &&
@@ -134,9 +133,8 @@ bool counter_set_read(struct counter_set *set, struct count_sum *sums)
 		total.running_ns += added.running_ns;
 		if (counter != &vector_last(&set->counters) && counter[1].continues_last)
 			continue;
-		if (sums)
-			count_sum_add(&sums[counter->event], (double)total.value, total.enabled_ns,
-				      total.running_ns);
+		count_sum_add(&sums[counter->event], (double)total.value, total.enabled_ns,
+			      total.running_ns);
 		total = (struct count){ 0 };
 	}
 	return is_whole;

@@ -15,7 +15,6 @@ struct counter_place {
 
 struct counter {
 	int fd;
-	int cpu;
 	uint32_t event;
 	const struct event_spec *spec;
 	bool continues_last; /* the same thread and event, on another kind of core */
@@ -35,6 +34,6 @@ bool counter_set_add_threads(struct counter_set *set, const struct count_plan *p
 bool counter_set_add_uncore(struct counter_set *set, const struct count_plan *plan,
 			    struct error *error);
 
-/* Adds what was counted since the last read to `sums`, if not NULL. False if a read failed. */
+/* Adds what was counted since the last read to `sums`. False if a read failed. */
 bool counter_set_read(struct counter_set *set, struct count_sum *sums);
 void counter_set_deinit(struct counter_set *set);

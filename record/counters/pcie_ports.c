@@ -4,9 +4,9 @@
 #include <inttypes.h>
 
 #include "common/file.h"
+#include "common/parse.h"
 #include "record/events/pmu.h"
 
-#define HEX_DIGITS "0123456789abcdefABCDEF"
 #define LONGEST_FIELD 8
 #define FUNCTION_BITS 3
 #define DEVFN_BITS 8

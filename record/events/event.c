@@ -11,7 +11,6 @@
 #include "record/events/tracepoints.h"
 
 #define MODIFIERS "ukp"
-#define HEX_DIGITS "0123456789abcdefABCDEF"
 #define MAX_RAW_DIGITS 16
 #define MAX_PRECISION 3
 
@@ -173,13 +172,25 @@ static const char *find_modifiers(const char *text)
 	return start[-1] == ':' ? start - 1 : start[-1] == '/' ? start : end;
 }
 
-static bool is_listed(const event_list *events, size_t count, const char *name)
+static bool is_same_event(const struct event_spec *a, const struct event_spec *b)
 {
-	for (size_t i = 0; i < count; i++) {
-		if (!strcmp(events->items[i].name, name))
-			return true;
+	return a->type == b->type && a->config == b->config && a->config1 == b->config1 &&
+	       a->config2 == b->config2 && a->user_only == b->user_only &&
+	       a->kernel_only == b->kernel_only;
+}
+
+/* Among the first `count`, one of the same name: if possible, the same event. Or NULL. */
+static const struct event_spec *find_namesake(const event_list *events, size_t count,
+					      const struct event_spec *spec)
+{
+	const struct event_spec *found = NULL;
+
+	for (const struct event_spec *other = events->items; other < events->items + count;
+	     other++) {
+		if (!strcmp(other->name, spec->name) && (!found || is_same_event(other, spec)))
+			found = other;
 	}
-	return false;
+	return found;
 }
 
 static void spec_deinit(struct event_spec *spec)
@@ -195,6 +206,7 @@ static bool add_item(event_list *events, const char *text, uint32_t group, const
 	AUTO_FREE char *name = string_copy_prefix(text, (size_t)(modifiers - text));
 	size_t first = events->count;
 	size_t kept = first;
+	const char *contested = NULL;
 
 	if (!add_named(&(struct item){ events, sysfs, text, name }, error))
 		return false;
@@ -205,13 +217,18 @@ static bool add_item(event_list *events, const char *text, uint32_t group, const
 		for (const char *at = modifiers; *at; at++)
 			spec->precision = MIN(spec->precision + (*at == 'p'), MAX_PRECISION);
 		spec->group = group ? group : spec->group;
-		if (is_listed(events, first, spec->name))
+
+		const struct event_spec *namesake = find_namesake(events, first, spec);
+
+		if (namesake && !is_same_event(namesake, spec))
+			contested = namesake->name;
+		if (namesake)
 			spec_deinit(spec);
 		else
 			events->items[kept++] = *spec;
 	}
 	events->count = kept;
-	return true;
+	return !contested || error_usage(error, "two different events are named %s", contested);
 }
 
 /* Up to the next comma or brace that is not between a PMU's slashes. */
@@ -275,11 +292,4 @@ bool event_spec_is_clock(const struct event_spec *spec)
 {
 	return spec->type == PERF_TYPE_SOFTWARE && (spec->config == PERF_COUNT_SW_CPU_CLOCK ||
 						    spec->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
-char *event_name_of(uint32_t type, uint64_t config)
-{
-	char *name = generic_event_name(type, config);
-
-	return name ? name : string_format("type=%" PRIu32 "/config=0x%" PRIx64, type, config);
 }

@@ -39,6 +39,3 @@ struct event_spec *event_list_add(event_list *events, const char *name);
 /* Sets what the event is. The attribute already says whether the kernel may be observed. */
 void event_spec_apply(const struct event_spec *spec, struct perf_event_attr *attr);
 bool event_spec_is_clock(const struct event_spec *spec);
-
-/* The usual name, to be freed: "cycles", or "type=4/config=0x1c0" where it has none. */
-char *event_name_of(uint32_t type, uint64_t config);

@@ -32,7 +32,8 @@ static bool find_word(const char *name, size_t length, unsigned int *word)
 	return false;
 }
 
-bool pmu_format_parse(const char *text, struct pmu_format *format, struct error *error)
+/* The text of a file in `format`, such as `config:0-7,32-35`. */
+static bool pmu_format_parse(const char *text, struct pmu_format *format, struct error *error)
 {
 	AUTO_VECTOR u32_vector bits = { 0 };
 	size_t length = strcspn(text, ":");
@@ -47,7 +48,8 @@ bool pmu_format_parse(const char *text, struct pmu_format *format, struct error 
 	return true;
 }
 
-bool pmu_format_put(const struct pmu_format *format, uint64_t value, uint64_t *word)
+/* False if the value does not fit. */
+static bool pmu_format_put(const struct pmu_format *format, uint64_t value, uint64_t *word)
 {
 	*word &= ~format->mask;
 	for (uint64_t rest = format->mask; rest; rest &= rest - 1, value >>= 1)

@@ -14,11 +14,6 @@ struct pmu_format {
 	uint64_t mask;
 };
 
-/* The text of a file in `format`, such as `config:0-7,32-35`. */
-bool pmu_format_parse(const char *text, struct pmu_format *format, struct error *error);
-
-/* False if the value does not fit. */
-bool pmu_format_put(const struct pmu_format *format, uint64_t value, uint64_t *word);
 bool pmu_read_format(const char *sysfs, const char *pmu, const char *term,
 		     struct pmu_format *format, struct error *error);
 

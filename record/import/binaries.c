@@ -3,16 +3,19 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/utsname.h>
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "record/import/perf_clock.h"
 #include "record/stacks/kernel_names.h"
 #include "record/trusted_path.h"
 
 #define RECORDED_KERNEL "[kernel.kallsyms]"
 #define PROTECTION_OFFSET 56
 #define SIMPLEPERF_PROT_JIT 0x4000
+#define CLOCKS_DRIFT_ONE_IN 1000
 
 static bool is_from_this_machine(const struct binaries *binaries)
 {
@@ -24,6 +27,22 @@ static bool is_from_this_machine(const struct binaries *binaries)
 	       !strcmp(description->kernel, system.release);
 }
 
+/*
+ * The wall clock's time at the record in hand, or a later one: a pipe or a copy is younger than its
+ * recording, and a recording from before the last boot is older than its times say.
+ */
+static uint64_t recorded_by_ns(const struct binaries *binaries)
+{
+	const struct description *description = &binaries->file->description;
+	const struct perf_event_attr *attr = &description->events.items->attr;
+	uint64_t time_ns = binaries->decoder->time_ns;
+	uint64_t now_ns = attr->use_clockid ? clock_read_ns(attr->clockid) : perf_clock_now_ns();
+	uint64_t age_ns = time_ns ? now_ns - MIN(now_ns, time_ns) : 0;
+
+	return MIN(binaries->file->written_ns,
+		   clock_read_ns(CLOCK_REALTIME) - age_ns + age_ns / CLOCKS_DRIFT_ONE_IN);
+}
+
 /* Without a build id, it must be the very file that was mapped, and not written to since. */
 static struct elf_file *if_same(const struct binaries *binaries, const struct module *module,
 				struct elf_file *file)
@@ -33,7 +52,7 @@ static struct elf_file *if_same(const struct binaries *binaries, const struct mo
 			       : is_from_this_machine(binaries) &&
 					 (file->image || (file->status.st_ino == module->inode &&
 							  clock_ns_of(file->status.st_mtim) <=
-								  binaries->file->written_ns))))
+								  recorded_by_ns(binaries)))))
 		return file;
 	elf_file_destroy(file);
 	return NULL;
@@ -119,11 +138,12 @@ static int open_perf_map(void *context, uint32_t pid)
 									       : -1;
 }
 
-void binaries_init(struct binaries *binaries, struct perf_file *file, struct symbol_store *store)
+void binaries_init(struct binaries *binaries, struct perf_file *file, struct decoder *decoder,
+		   struct symbol_store *store)
 {
-	*binaries = (struct binaries){ { open_binary, find_symbols, open_perf_map, binaries },
-				       file,
-				       store };
+	*binaries = (struct binaries){
+		{ open_binary, find_symbols, open_perf_map, binaries }, file, decoder, store
+	};
 }
 
 /* Where the symbol that the recording counts from is in the running kernel, if that is the same
@@ -211,9 +231,10 @@ static void map_user(const struct binaries *binaries, struct collector *collecto
 	address_space_insert(space, &collector->modules, mapping);
 }
 
-bool binaries_map(struct binaries *binaries, struct decoder *decoder,
-		  const struct perf_event_header *record, const struct stream *stream)
+bool binaries_map(struct binaries *binaries, const struct perf_event_header *record,
+		  const struct stream *stream)
 {
+	const struct decoder *decoder = binaries->decoder;
 	struct collector *collector = decoder->collector;
 	unsigned int mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct mapping_report report;

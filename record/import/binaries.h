@@ -12,11 +12,13 @@
 struct binaries {
 	struct module_origin origin;
 	struct perf_file *file;
+	struct decoder *decoder;
 	struct symbol_store *store;
 };
 
-void binaries_init(struct binaries *binaries, struct perf_file *file, struct symbol_store *store);
+void binaries_init(struct binaries *binaries, struct perf_file *file, struct decoder *decoder,
+		   struct symbol_store *store);
 
 /* Applies a MMAP or MMAP2 record. False if it is malformed. */
-bool binaries_map(struct binaries *binaries, struct decoder *decoder,
-		  const struct perf_event_header *record, const struct stream *stream);
+bool binaries_map(struct binaries *binaries, const struct perf_event_header *record,
+		  const struct stream *stream);

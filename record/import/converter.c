@@ -52,6 +52,7 @@ static bool add_new_streams(struct converter *converter, struct error *error)
 			.event = (uint8_t)i,
 			.is_clock = is_clock(&event->attr),
 			.has_build_ids = true,
+			.counts_each_thread = event->attr.inherit,
 		};
 
 		if (!decoder->streams.count)
@@ -126,7 +127,9 @@ static void describe_recording(struct converter *converter)
 	state_if_known(outbox, "arch", description->arch);
 	state_if_known(outbox, "kernel", description->kernel);
 	state_if_known(outbox, "cpu_model", description->cpu_model);
-	state_if_known(outbox, "system_wide", description->is_system_wide ? "yes" : NULL);
+	/* Where events wait for a command, the option was that command's. */
+	if (description->is_system_wide && !description->events.items->attr.enable_on_exec)
+		outbox_fact(outbox, "system_wide", "yes");
 	if (description->cpu_count)
 		outbox_fact(outbox, "cpus", "%" PRIu32, description->cpu_count);
 	state_if_known(outbox, "host", converter->with_args ? description->host : NULL);
@@ -139,7 +142,7 @@ static bool intercept(void *context, const struct perf_event_header *record, str
 	struct cursor body = record_body(record);
 
 	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
-		return binaries_map(&converter->binaries, &converter->decoder, record,
+		return binaries_map(&converter->binaries, record,
 				    stream ? stream : converter->decoder.streams.items);
 	if (record->type != PERF_RECORD_LOST_SAMPLES)
 		return false;
@@ -156,7 +159,7 @@ static bool intercept(void *context, const struct perf_event_header *record, str
 static void send(struct converter *converter)
 {
 	outbox_send(&converter->collector->outbox, converter->decoder.time_ns);
-	converter->on_progress(converter->context);
+	converter->is_unwanted |= !converter->on_progress(converter->context);
 }
 
 static void start(struct converter *converter, uint64_t time_ns)
@@ -178,7 +181,7 @@ static void decode_up_to(struct converter *converter, uint64_t limit_ns)
 			start(converter, pending[i].time_ns);
 	}
 	describe_events(converter);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count && !converter->is_unwanted; i++) {
 		if (i + PREFETCH_DISTANCE < count)
 			record_prefetch(pending[i + PREFETCH_DISTANCE].record);
 		decoder_take(&converter->decoder, pending[i].record);
@@ -216,7 +219,7 @@ bool converter_run(struct converter *converter, struct error *error)
 			return false;
 		if (converter->file.description.unsupported)
 			return error_set(error, "%s", converter->file.description.unsupported);
-		if (step == PERF_STEP_DONE) {
+		if (step == PERF_STEP_DONE || converter->is_unwanted) {
 			finish(converter);
 			return true;
 		}
@@ -236,7 +239,7 @@ bool converter_init(struct converter *converter, int fd, struct symbol_store *st
 		    struct queue *queue, struct error *error)
 {
 	*converter = (struct converter){ 0 };
-	binaries_init(&converter->binaries, &converter->file, store);
+	binaries_init(&converter->binaries, &converter->file, &converter->decoder, store);
 	converter->collector = collector_create(queue, &converter->binaries.origin);
 	converter->decoder = (struct decoder){ .collector = converter->collector,
 					       .intercept = intercept,

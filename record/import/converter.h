@@ -24,9 +24,10 @@ struct converter {
 	uint64_t start_ns;        /* of the first sample; valid once `has_started` */
 	bool has_started;
 	bool has_stack_copies;
+	bool is_unwanted;
 
-	/* Called after each batch has been sent. */
-	void (*on_progress)(void *context);
+	/* Called after each batch has been sent. Returns whether more is wanted. */
+	bool (*on_progress)(void *context);
 	void *context;
 };
 

@@ -50,17 +50,10 @@ void description_add_event(struct description *description, struct cursor attr, 
 	vector_push(&description->events, event);
 }
 
-/* Text that ends at a NUL, or else with the cursor. */
-static const char *keep_text(struct description *description, struct cursor text)
-{
-	AUTO_FREE char *copy = string_copy_prefix((const char *)text.next, cursor_left(&text));
-
-	return interner_text(&description->texts, copy);
-}
-
 static const char *read_text(struct description *description, struct cursor *section)
 {
-	const char *text = keep_text(description, cursor_part(section, cursor_u32(section)));
+	const char *text =
+		interner_bytes(&description->texts, cursor_part(section, cursor_u32(section)));
 
 	return *text ? text : NULL;
 }
@@ -97,7 +90,7 @@ void description_add_build_ids(struct description *description, struct cursor re
 		while (!(misc & MISC_BUILD_ID_SIZE) && size && !memcmp(id + size - 4, "\0\0\0", 4))
 			size -= 4;
 		text_hex(text, id, size);
-		set_build_id(description, keep_text(description, body), text);
+		set_build_id(description, interner_bytes(&description->texts, body), text);
 	}
 }
 
@@ -126,7 +119,7 @@ void description_update_event(struct description *description, struct cursor upd
 	uint64_t id = cursor_u64(&update);
 
 	if (kind == UPDATE_NAME && cursor_left(&update))
-		name_event(description, id, keep_text(description, update));
+		name_event(description, id, interner_bytes(&description->texts, update));
 }
 
 static void read_event_names(struct description *description, struct cursor section)
@@ -144,6 +137,13 @@ static void read_event_names(struct description *description, struct cursor sect
 	}
 }
 
+/* `-a`, alone or among other options that take no value. */
+static bool asks_for_all_cpus(const char *word)
+{
+	return !strcmp(word, "--all-cpus") ||
+	       (*word == '-' && strchr(word, 'a') && !word[1 + strspn(word + 1, "abdgqsvzBNPRT")]);
+}
+
 static void read_command(struct description *description, struct cursor section)
 {
 	AUTO_VECTOR byte_buffer line = { 0 };
@@ -152,7 +152,7 @@ static void read_command(struct description *description, struct cursor section)
 
 	/* hiperf stores one text where the others store a list of words. */
 	if (cursor_u32(&as_one_text) == cursor_left(&as_one_text)) {
-		description->command = keep_text(description, as_one_text);
+		description->command = interner_bytes(&description->texts, as_one_text);
 		description->is_system_wide |= strstr(description->command, " -a") != NULL;
 		return;
 	}
@@ -161,12 +161,12 @@ static void read_command(struct description *description, struct cursor section)
 
 		word = word ? word : "";
 		is_past_options |= !strcmp(word, "--");
-		description->is_system_wide |=
-			!is_past_options && (!strcmp(word, "-a") || !strcmp(word, "-ag"));
+		description->is_system_wide |= !is_past_options && asks_for_all_cpus(word);
 		buffer_put(&line, " ", line.count > 0);
 		buffer_put(&line, word, strlen(word));
 	}
-	description->command = keep_text(description, cursor_over(line.items, line.count));
+	description->command =
+		interner_bytes(&description->texts, cursor_over(line.items, line.count));
 }
 
 static void read_simpleperf_notes(struct description *description, struct cursor section)
@@ -244,7 +244,7 @@ static const char *simpleperf_name(struct description *description,
 		size_t name_length = length - MIN(length, strlen(wanted));
 
 		if (name_length && !memcmp(line + name_length, wanted, strlen(wanted)))
-			return keep_text(description, cursor_over(line, name_length));
+			return interner_bytes(&description->texts, cursor_over(line, name_length));
 		line += length + (line[length] != '\0');
 	}
 	return NULL;
@@ -252,19 +252,12 @@ static const char *simpleperf_name(struct description *description,
 
 static const char *generic_name(struct description *description, const struct perf_event_attr *attr)
 {
-	CLEANUP(string_vector_deinit) string_vector names = { 0 };
-	AUTO_FREE char *numbers = string_format("type=%" PRIu32 "/config=0x%" PRIx64, attr->type,
-						(uint64_t)attr->config);
-	struct generic_event event;
+	AUTO_FREE char *name = generic_event_name(attr->type, attr->config);
 
-	generic_event_names(&names, false);
-	vector_for_each (name, &names) {
-		/* The high half chooses a kind of core. */
-		if (generic_event_find(*name, &event) && event.type == attr->type &&
-		    event.config == (uint32_t)attr->config)
-			return interner_text(&description->texts, *name);
-	}
-	return interner_text(&description->texts, numbers);
+	if (!name)
+		name = string_format("type=%" PRIu32 "/config=0x%" PRIx64, attr->type,
+				     (uint64_t)attr->config);
+	return interner_text(&description->texts, name);
 }
 
 const char *description_event_name(struct description *description,

@@ -35,13 +35,6 @@ enum {
  */
 #define LONGEST_UNSIZED (64 << 10)
 
-static const char *keep_text(struct embedded_names *names, struct cursor text)
-{
-	AUTO_FREE char *copy = string_copy_prefix((const char *)text.next, cursor_left(&text));
-
-	return interner_text(&names->texts, copy);
-}
-
 static void add_symbol(struct embedded_file *file, struct embedded_symbol symbol)
 {
 	file->lowest = file->symbols.count ? MIN(file->lowest, symbol.start) : symbol.start;
@@ -112,7 +105,7 @@ static struct embedded_symbol read_symbol(struct embedded_names *names, struct c
 		else if (field == SYMBOL_SIZE)
 			symbol.size = (uint32_t)number;
 		else if (field == SYMBOL_NAME)
-			symbol.name = keep_text(names, bytes);
+			symbol.name = interner_bytes(&names->texts, bytes);
 	}
 	return symbol;
 }
@@ -130,7 +123,7 @@ static void add_file_message(struct embedded_names *names, struct cursor message
 		uint64_t field = read_field(&message, &number, &bytes);
 
 		if (field == FIELD_PATH)
-			path = keep_text(names, bytes);
+			path = interner_bytes(&names->texts, bytes);
 		else if (field == FIELD_KIND)
 			kind = number;
 		else if (field == FIELD_CODE_ADDRESS)
@@ -151,7 +144,7 @@ void embedded_names_add_simpleperf_2(struct embedded_names *names, struct cursor
 
 static const char *read_sized_text(struct embedded_names *names, struct cursor *section)
 {
-	return keep_text(names, cursor_part(section, cursor_u32(section)));
+	return interner_bytes(&names->texts, cursor_part(section, cursor_u32(section)));
 }
 
 void embedded_names_add_hiperf(struct embedded_names *names, struct cursor section)

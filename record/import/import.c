@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "common/interrupt.h"
 #include "common/log.h"
 #include "record/import/converter.h"
 #include "record/status.h"
@@ -22,7 +23,7 @@ struct import {
 	struct scribe *scribe;
 };
 
-static void on_progress(void *context)
+static bool on_progress(void *context)
 {
 	struct import *import = context;
 
@@ -32,10 +33,10 @@ static void on_progress(void *context)
 			(struct scribe_options){
 				.start_ns = import->converter.start_ns,
 				.wall_clock = import->converter.file.description.wall_clock,
-				.keep_last_ns = import->settings->keep_last_ns,
 				.max_size = import->settings->max_size,
 			});
 	queue_wait_for_room(&import->queue);
+	return scribe_state(import->scribe) == SCRIBE_WRITING;
 }
 
 static bool convert(struct import *import, const char *name, struct error *error)
@@ -75,6 +76,9 @@ bool import_run(struct import_settings *import_settings, const struct settings *
 
 	if (fd < 0)
 		return error_set(error, "cannot import %s: %m", name);
+	/* Ctrl-C reaches the recorder at the other end of a pipe too, which then sends the rest. */
+	if (lseek(fd, 0, SEEK_CUR) < 0)
+		interrupt_catch_first();
 	if (!symbol_store_load(&import_settings->store, error))
 		return false;
 	queue_init(&import.queue);

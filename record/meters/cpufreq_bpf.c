@@ -162,6 +162,8 @@ static void read_again_where_needed(struct bpf_source *source, bool has_lost_cha
 			memory_close_at(&state->watch_fd);
 			state->watch_fd = cpus_watch(*cpu);
 		} else if (state->mhz && !has_lost_changes) {
+			/* This sends nothing, unless a full queue has dropped the latest change. */
+			set_clock(source, *cpu, now, state->mhz);
 			continue;
 		}
 		set_clock(source, *cpu, now,

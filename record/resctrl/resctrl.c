@@ -23,8 +23,8 @@
 /* By then, every new thread has a parent in the group, and is born into it. */
 #define MAX_SCANS 8
 
-const char *const resctrl_feature_names[] = { "llc_occupancy", "mbm_local_bytes",
-					      "mbm_total_bytes" };
+static const char *const feature_names[RESCTRL_FEATURES] = { "llc_occupancy", "mbm_local_bytes",
+							     "mbm_total_bytes" };
 
 struct resctrl_folder {
 	char *path;
@@ -72,7 +72,7 @@ bool resctrl_init(struct resctrl *resctrl, const char *sysfs, struct error *erro
 	parse_split(text, "\n", &features);
 	vector_for_each (feature, &features) {
 		for (size_t i = 0; i < RESCTRL_FEATURES; i++)
-			resctrl->has[i] |= !strcmp(*feature, resctrl_feature_names[i]);
+			resctrl->has[i] |= !strcmp(*feature, feature_names[i]);
 	}
 	return true;
 }
@@ -359,8 +359,8 @@ bool resctrl_group_read(struct resctrl_group *group, enum resctrl_feature featur
 	*value = 0;
 	vector_for_each (domain, &group->domains) {
 		uint64_t now = 0;
-		bool is_number = file_read_number(&now, "%s/%s", domain->path,
-						  resctrl_feature_names[feature]);
+		bool is_number =
+			file_read_number(&now, "%s/%s", domain->path, feature_names[feature]);
 
 		is_known &=
 			is_number &&

@@ -14,8 +14,6 @@ enum resctrl_feature {
 	RESCTRL_FEATURES
 };
 
-extern const char *const resctrl_feature_names[RESCTRL_FEATURES];
-
 struct resctrl {
 	char *root;
 	bool has[RESCTRL_FEATURES];

@@ -1,11 +1,11 @@
 #include "record/sources/decoder.h"
 
 #include <sys/param.h>
+#include <sys/sysmacros.h>
 
+#include "common/clock.h"
 #include "common/text.h"
 #include "record/waits.h"
-
-#define NO_TASK UINT32_MAX
 
 struct record {
 	const struct perf_event_header *header;
@@ -13,12 +13,6 @@ struct record {
 	struct perf_sample fields;
 	struct cursor body;
 };
-
-/* The idle tasks all have id 0, and a task that has been reaped has none. */
-static bool is_one_task(uint32_t tid)
-{
-	return tid && tid != NO_TASK;
-}
 
 void decoder_add_stream(struct decoder *decoder, uint64_t id, const struct stream *stream)
 {
@@ -30,6 +24,7 @@ void decoder_deinit(struct decoder *decoder)
 {
 	vector_deinit(&decoder->streams);
 	map_deinit(&decoder->stream_of_id);
+	map_deinit(&decoder->counts_seen);
 }
 
 static struct stream *stream_of_id(const struct decoder *decoder, uint64_t id)
@@ -79,9 +74,13 @@ static void take_counts(struct decoder *decoder, struct task *task, const struct
 	for (uint64_t i = 0;
 	     record_parse_count(&record->stream->layout, record->fields.counts, i, &count); i++) {
 		struct stream *member = stream_of_id(decoder, count.id);
-		uint64_t added = count.value - MIN(count.value, member->last_count);
+		uint32_t counter = member->counts_each_thread ? (uint32_t)task->serial : 0;
+		uint64_t *seen = map_slot(
+			&decoder->counts_seen,
+			map_key_of_pair((uint32_t)(member - decoder->streams.items), counter));
+		uint64_t added = count.value - MIN(count.value, *seen ? *seen - 1 : 0);
 
-		member->last_count = count.value;
+		*seen = clock_after(count.value, 1);
 		if (added)
 			collector_add_sample(decoder->collector, task, &record->fields,
 					     member->event, member->is_clock ? 1 : added);
@@ -106,7 +105,7 @@ static void take_sample(struct decoder *decoder, struct record *record)
 		return;
 	task->subject = stream->subject;
 	/* It has been running since we began, or we would have seen it switch in. */
-	if (task->state == TASK_STATE_UNKNOWN && is_one_task(sample->tid)) {
+	if (task->state == TASK_STATE_UNKNOWN && record_is_of_one_task(sample)) {
 		task->state = TASK_RUNNING;
 		task->is_watched = true;
 	}
@@ -140,7 +139,9 @@ bool decoder_parse_mapping(const struct perf_event_header *record, const struct 
 			text_hex(mapping->build_id, identity.next,
 				 MIN(size, cursor_left(&identity)));
 		} else {
-			cursor_u64(&identity);
+			uint32_t major_number = cursor_u32(&identity);
+
+			mapping->device = makedev(major_number, cursor_u32(&identity));
 			mapping->inode = cursor_u64(&identity);
 		}
 		/* Past the protection and flags. */
@@ -213,7 +214,7 @@ static void take_switch(struct decoder *decoder, struct record *record)
 
 	if (misc & PERF_RECORD_MISC_SWITCH_OUT)
 		state = misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? TASK_RUNNABLE : TASK_BLOCKED;
-	if (!is_one_task(origin->tid))
+	if (!record_is_of_one_task(origin))
 		return;
 
 	struct task *task = tasks_get(tasks, origin->pid, origin->tid, origin->time_ns);

@@ -6,13 +6,13 @@
 /* What the records of one opened event mean. */
 struct stream {
 	struct record_layout layout;
-	uint64_t period;     /* where samples don't state theirs */
-	uint64_t last_count; /* where samples carry the counter's value */
+	uint64_t period; /* where samples don't state theirs */
 	uint8_t event;
 	bool is_clock;
 	bool is_side_band;  /* it only reports mappings, tasks and context switches */
 	bool is_wait_stack; /* its samples are the stacks with which tasks leave the CPU */
 	bool has_build_ids;
+	bool counts_each_thread; /* samples carry a value that is their own thread's */
 	/*
 	 * Numbers, from 1, the threads that events were opened on. A thread that starts while we
 	 * attach may inherit events and then get its own; only those of the latest subject count.
@@ -25,6 +25,7 @@ struct decoder {
 	struct collector *collector;
 	VECTOR(struct stream) streams;
 	struct map stream_of_id; /* an index plus 1 */
+	struct map counts_seen;  /* by stream and thread: the latest value in a sample, plus 1 */
 	bool layouts_differ;
 	uint64_t time_ns;                          /* of the latest record */
 	uint64_t lost_in_advance[TRACE_GAP_KINDS]; /* counted, though a record of it may yet come */

@@ -1,6 +1,7 @@
 #include "record/sources/lperf_source.h"
 
 #include <inttypes.h>
+#include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/timerfd.h>
 
@@ -11,7 +12,7 @@
 
 #define DEFAULT_RATE_HZ 100
 
-/* How stale what /proc said about a sample's thread can be. */
+/* How stale what /proc said about a sample's thread can be. The ring holds far more than this. */
 #define LOOK_INTERVAL_NS (25 * NS_PER_MS)
 
 /* A session is renewed this long before the driver ends it, which may go unannounced. */
@@ -57,7 +58,6 @@ static void begin_session(struct lperf_source *lperf)
 	lperf->session_start_ns = clock_now_ns();
 	if (is_open && lperf_session_start(&lperf->session, &error)) {
 		lperf->failure_count = 0;
-		vector_push(&lperf->source.fds, lperf->session.fd);
 		return end_gap(lperf, clock_now_ns());
 	}
 	lperf_session_close(&lperf->session);
@@ -75,7 +75,6 @@ static void end_session(struct lperf_source *lperf)
 	lperf_session_stop(&lperf->session);
 	lperf_samples_take(&lperf->samples, &lperf->session.ring, lperf->session_start_ns);
 	lperf_session_close(&lperf->session);
-	lperf->source.fds.count = 1;
 }
 
 static uint64_t start(struct source *source)
@@ -96,10 +95,8 @@ static uint64_t drain(struct source *source)
 	struct lperf_session *session = &lperf->session;
 	uint64_t now = clock_now_ns();
 	uint64_t looks_due;
-	/* A driver that hangs up at once must not keep us busy. */
-	bool may_begin = read(lperf->timer_fd, &looks_due, sizeof(looks_due)) > 0 ||
-			 now >= lperf->session_start_ns + LOOK_INTERVAL_NS;
 
+	eventfd_read(lperf->timer_fd, &looks_due);
 	lperf_threads_refresh(&lperf->threads, now);
 	if (session->fd >= 0)
 		now = lperf_samples_take(&lperf->samples, &session->ring, lperf->session_start_ns);
@@ -107,7 +104,7 @@ static uint64_t drain(struct source *source)
 	if (lperf_threads_add_new(&lperf->threads) || lperf_session_has_hung_up(session) ||
 	    now >= lperf->session_start_ns + SESSION_NS - RENEWAL_MARGIN_NS)
 		end_session(lperf);
-	if (session->fd < 0 && may_begin && lperf->threads.sampled.count)
+	if (session->fd < 0 && lperf->threads.sampled.count)
 		begin_session(lperf);
 	return clock_now_ns();
 }

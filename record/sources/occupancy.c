@@ -2,8 +2,6 @@
 
 #include "common/clock.h"
 
-#define NO_TASK UINT32_MAX
-
 /* A sample can still catch a task just after the record of its switch out. */
 #define SWITCH_NS (100 * NS_PER_US)
 #define SILENCE_NS (5 * NS_PER_MS)
@@ -72,7 +70,7 @@ bool occupancy_observe(void *context, const struct perf_event_header *record, st
 
 	if ((!is_switch && record->type != PERF_RECORD_SAMPLE) || !stream ||
 	    !record_parse_origin(&stream->layout, record, &origin) || origin.cpu < 0 ||
-	    !origin.tid || origin.tid == NO_TASK)
+	    !record_is_of_one_task(&origin))
 		return false;
 	vector_extend(&occupancy->cpus, (size_t)origin.cpu + 1);
 

@@ -38,6 +38,12 @@ struct perf_sample {
 	struct cursor stack;
 };
 
+/* The idle tasks all have id 0, and a task that has been reaped has none. */
+static inline bool record_is_of_one_task(const struct perf_sample *origin)
+{
+	return origin->tid && origin->tid != UINT32_MAX;
+}
+
 static inline struct cursor record_body(const struct perf_event_header *record)
 {
 	return cursor_over(record + 1, record->size - sizeof(*record));

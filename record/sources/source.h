@@ -28,7 +28,7 @@ struct source_ops {
 /* The first member of each source's own struct. */
 struct source {
 	const struct source_ops *ops;
-	int_vector fds; /* one of these becomes readable when it is time to drain */
+	int_vector fds; /* fixed once it is open; one becomes readable when it is time to drain */
 	bool only_follows_frame_pointers;
 };
 

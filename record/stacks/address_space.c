@@ -5,7 +5,7 @@ static struct mapping mapping_of(struct address_space *space, struct module_set 
 {
 	struct mapping mapping = { .start = report->start, .end = report->start + report->size };
 
-	if (!mapping_is_anonymous(report->path)) {
+	if (!mapping_is_jit(modules, space->pid, report)) {
 		mapping.module = module_of_mapping(modules, space->pid, report);
 		mapping.bias = report->start - report->offset;
 		return mapping;
@@ -56,9 +56,12 @@ void address_space_copy(struct address_space *space, struct module_set *modules,
 			const struct address_space *from)
 {
 	address_space_clear(space, modules);
+	if (from->jit)
+		space->jit = module_fork_jit(modules, from->jit, space->pid);
 	vector_for_each (mapping, &from->sorted) {
 		vector_push(&space->sorted, *mapping);
-		module_hold(mapping->module);
+		vector_last(&space->sorted).module =
+			module_hold(mapping->module == from->jit ? space->jit : mapping->module);
 	}
 }
 

@@ -2,11 +2,14 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/param.h>
 
 #include "bpf/symbol.skel.h"
+#include "common/clock.h"
 #include "common/cursor.h"
 #include "common/file.h"
+#include "common/parse.h"
 #include "common/text.h"
 #include "format/trace.h"
 #include "record/bpf_log.h"
@@ -14,6 +17,8 @@
 
 #define CORE_NOTES "/sys/kernel/notes"
 #define MAX_NOTES_SIZE (1 << 20)
+#define BPF_PART "[bpf]"
+#define PROGRAM_PREFIX "bpf_prog_"
 
 static void read_build_id(char *text, const char *notes_path)
 {
@@ -41,26 +46,58 @@ void kernel_read_build_id(char *text)
 	read_build_id(text, CORE_NOTES);
 }
 
-static size_t part_named(struct kernel_names *names, const char *name)
+static char *folder_of(const char *part)
 {
-	vector_for_each (part, &names->parts) {
-		if (!strcmp(part->name, name))
-			return (size_t)(part - names->parts.items);
-	}
+	return string_format("/sys/module/%.*s", (int)strcspn(part + 1, "]"), part + 1);
+}
 
+static uint64_t folder_id_of(const char *part)
+{
+	AUTO_FREE char *folder = folder_of(part);
+	struct stat status;
+
+	return stat(folder, &status) ? 0 : status.st_ino;
+}
+
+/* `parts.count` if there is none. */
+static size_t find_part(const struct kernel_names *names, const char *name)
+{
+	size_t index = 0;
+
+	while (index < names->parts.count && strcmp(names->parts.items[index].name, name) != 0)
+		index++;
+	return index;
+}
+
+static void add_part(struct kernel_names *names, const char *name)
+{
 	struct kernel_part part = { .name = string_copy(name) };
-	AUTO_FREE char *folder =
-		string_format("/sys/module/%.*s", (int)strcspn(name + 1, "]"), name + 1);
+	AUTO_FREE char *folder = folder_of(name);
 	AUTO_FREE char *notes = string_format("%s/notes/.note.gnu.build-id", folder);
 	bool is_core = !strcmp(name, KERNEL_CORE_NAME);
 
+	part.folder_id = is_core ? 0 : folder_id_of(name);
 	read_build_id(part.build_id, is_core ? CORE_NOTES : notes);
 	if (is_core)
 		part.base = names->text_start;
 	else if (!file_read_number(&part.base, "%s/sections/.text", folder))
 		part.base = 0;
 	vector_push(&names->parts, part);
-	return names->parts.count - 1;
+}
+
+/* Unlike /proc/kallsyms, the formatter does not mark these, and the core has others in `bpf_`. */
+static bool is_generated_for_bpf(const char *answer)
+{
+	static const char *const patterns[] = { "bpf_trampoline_[0-9]*", "bpf_dispatcher_xdp+*",
+						"bpf__*" };
+	const size_t prefix = strlen(PROGRAM_PREFIX);
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
+		if (!fnmatch(patterns[i], answer, 0))
+			return true;
+	}
+	return !strncmp(answer, PROGRAM_PREFIX, prefix) &&
+	       strspn(answer + prefix, HEX_DIGITS) == 2ULL * BPF_TAG_SIZE;
 }
 
 static bool ask_kernel(struct symbol_bpf *program, uint64_t address,
@@ -83,7 +120,9 @@ static bool ask_kernel(struct symbol_bpf *program, uint64_t address,
 	*function = (struct kernel_function){
 		address - strtoull(plus + 1, NULL, 16),
 		string_copy_prefix(answer, (size_t)(plus - answer)),
-		string_copy(module ? module + 1 : KERNEL_CORE_NAME),
+		string_copy(module                         ? module + 1
+			    : is_generated_for_bpf(answer) ? BPF_PART
+							   : KERNEL_CORE_NAME),
 		strtoull(slash + 1, NULL, 16),
 	};
 	return true;
@@ -96,13 +135,20 @@ static struct kernel_function copy_function(struct kernel_function function)
 	return function;
 }
 
+static bool covers(const struct kernel_function *function, uint64_t address)
+{
+	return function && address - function->start < function->size;
+}
+
 static bool ask_kernel_once(struct kernel_names *names, uint64_t address,
 			    struct kernel_function *function)
 {
 	size_t before = vector_count_up_to(&names->answers, address);
 	const struct kernel_function *known = before ? &names->answers.items[before - 1] : NULL;
 
-	if (known && address - known->start < known->size) {
+	vector_for_each (program, &names->programs)
+		known = covers(program, address) ? program : known;
+	if (covers(known, address)) {
 		*function = copy_function(*known);
 		return true;
 	}
@@ -125,9 +171,87 @@ static void get_ready(struct kernel_names *names)
 		kallsyms_load(&names->table);
 }
 
+static void function_deinit(const struct kernel_function *function)
+{
+	free(function->name);
+	free(function->part);
+}
+
+static bool is_same_function(const struct kernel_function *a, const struct kernel_function *b)
+{
+	return a->start == b->start && !strcmp(a->name, b->name);
+}
+
+static bool forget_unloaded_programs(struct kernel_names *names)
+{
+	size_t count = names->programs.count;
+
+	names->programs.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct kernel_function *known = &names->programs.items[i];
+		CLEANUP(function_deinit) struct kernel_function now = { 0 };
+
+		if (ask_kernel(names->program, known->start, &now) && is_same_function(known, &now))
+			names->programs.items[names->programs.count++] = *known;
+		else
+			function_deinit(known);
+	}
+	return names->programs.count < count;
+}
+
+static bool forget_unloaded_modules(struct kernel_names *names)
+{
+	size_t count = names->parts.count;
+
+	names->parts.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct kernel_part *part = &names->parts.items[i];
+
+		if (!part->folder_id || part->folder_id == folder_id_of(part->name))
+			names->parts.items[names->parts.count++] = *part;
+		else
+			free(part->name);
+	}
+	if (names->parts.count < count && !names->program) {
+		symbols_deinit(&names->table.symbols);
+		kallsyms_load(&names->table);
+	}
+	return names->parts.count < count;
+}
+
+bool kernel_names_advance(struct kernel_names *names, uint64_t time_ns)
+{
+	bool was_in_doubt = names->is_in_doubt;
+
+	if (time_ns <= names->checked_ns)
+		return false;
+	names->checked_ns = MAX(time_ns, clock_now_ns());
+	names->is_in_doubt = forget_unloaded_programs(names);
+	names->is_in_doubt |= forget_unloaded_modules(names);
+	return was_in_doubt || names->is_in_doubt;
+}
+
+/* While in doubt, code that we have not met before may be newer than the sample. */
+static bool admit(struct kernel_names *names, const struct kernel_function *function)
+{
+	bool is_new_part = find_part(names, function->part) == names->parts.count;
+	bool is_new_program = names->program && !strcmp(function->part, BPF_PART);
+
+	for (size_t i = 0; is_new_program && i < names->programs.count; i++)
+		is_new_program = !is_same_function(&names->programs.items[i], function);
+	if (names->is_in_doubt && (is_new_part || is_new_program) &&
+	    strcmp(function->part, KERNEL_CORE_NAME) != 0)
+		return false;
+	if (is_new_part)
+		add_part(names, function->part);
+	if (is_new_program)
+		vector_push(&names->programs, copy_function(*function));
+	return true;
+}
+
 bool kernel_names_find(struct kernel_names *names, uint64_t address, struct kernel_place *place)
 {
-	struct kernel_function function;
+	CLEANUP(function_deinit) struct kernel_function function = { 0 };
 
 	if (!names->is_ready)
 		get_ready(names);
@@ -138,7 +262,9 @@ bool kernel_names_find(struct kernel_names *names, uint64_t address, struct kern
 	if (names->program ? !ask_kernel_once(names, address, &function)
 			   : !kallsyms_find(&names->table, address, &function))
 		return false;
-	place->part = part_named(names, function.part);
+	if (!admit(names, &function))
+		return false;
+	place->part = find_part(names, function.part);
 
 	uint64_t base = names->parts.items[place->part].base;
 
@@ -146,8 +272,6 @@ bool kernel_names_find(struct kernel_names *names, uint64_t address, struct kern
 	place->offset = (uint32_t)MIN(address - function.start, TRACE_MAX_OFFSET - 2);
 	place->start_in_part =
 		base && function.start - base <= UINT32_MAX ? function.start - base : 0;
-	free(function.name);
-	free(function.part);
 	return true;
 }
 
@@ -156,11 +280,12 @@ void kernel_names_deinit(struct kernel_names *names)
 	vector_for_each (part, &names->parts)
 		free(part->name);
 	vector_deinit(&names->parts);
-	vector_for_each (answer, &names->answers) {
-		free(answer->name);
-		free(answer->part);
-	}
+	vector_for_each (answer, &names->answers)
+		function_deinit(answer);
 	vector_deinit(&names->answers);
+	vector_for_each (program, &names->programs)
+		function_deinit(program);
+	vector_deinit(&names->programs);
 	symbols_deinit(&names->table.symbols);
 	symbol_bpf__destroy(names->program);
 }

@@ -16,8 +16,9 @@
 #define MAX_IDLE_MODULES 96
 #define MAP_SEARCH_INTERVAL_NS (50 * NS_PER_MS)
 #define DELETED_SUFFIX " (deleted)"
+#define MEMFD_PREFIX "/memfd:"
 
-bool mapping_is_anonymous(const char *path)
+static bool is_anonymous(const char *path)
 {
 	static const char *const prefixes[] = { "//anon",    "[anon",          "[heap]", "[stack",
 						"/dev/zero", "/anon_hugepage", "/SYSV" };
@@ -75,12 +76,8 @@ struct module *module_hold(struct module *module)
 	return module;
 }
 
-void module_release(struct module_set *set, struct module *module)
+static void keep_idle(struct module_set *set, struct module *module)
 {
-	if (!module || --module->users)
-		return;
-	if (map_get_pointer(&set->by_key, module->key) != module)
-		return module_destroy(set, module);
 	module->idle_since = set->idle_clock++;
 	vector_push(&set->idle, module);
 	if (set->idle.count <= MAX_IDLE_MODULES)
@@ -94,6 +91,19 @@ void module_release(struct module_set *set, struct module *module)
 	}
 	module_destroy(set, *oldest);
 	forget_idle(set, oldest);
+}
+
+void module_release(struct module_set *set, struct module *module)
+{
+	while (module && !--module->users) {
+		struct module *ancestor = module->ancestor;
+
+		if (map_get_pointer(&set->by_key, module->key) == module)
+			keep_idle(set, module);
+		else
+			module_destroy(set, module);
+		module = ancestor;
+	}
 }
 
 void module_set_deinit(struct module_set *set)
@@ -168,22 +178,38 @@ static void open_module(const struct module_set *set, struct module *module, uin
 	module->table.file = module->file;
 }
 
-static uint64_t key_of(const char *path, const struct mapping_report *mapping)
+/* All of a btrfs's subvolumes report one device, and have the same inodes; stat tells them apart.
+ */
+static uint64_t device_of(const struct module_set *set, uint32_t pid, const char *path,
+			  const struct mapping_report *mapping)
+{
+	if (set->origin || !mapping->inode)
+		return mapping->device;
+
+	AUTO_FREE char *as_seen = string_format("/proc/%" PRIu32 "/root%s", pid, path);
+	struct stat status;
+
+	return !stat(as_seen, &status) && status.st_ino == mapping->inode ? status.st_dev
+									  : mapping->device;
+}
+
+static uint64_t key_of(const char *path, uint64_t device, const struct mapping_report *mapping)
 {
 	uint32_t build_id =
 		(uint32_t)crc32_z(0, (const Bytef *)mapping->build_id, strlen(mapping->build_id));
 	/* 32-bit and 64-bit processes have different vDSOs under one name. */
 	bool is_high_vdso = !strcmp(path, VDSO_PATH) && mapping->start > UINT32_MAX;
 
-	return map_key_of_pair((uint32_t)crc32_z(0, (const Bytef *)path, strlen(path)),
-			       (build_id ^ (uint32_t)mapping->inode) + is_high_vdso);
+	return map_key_of_pair(
+		(uint32_t)crc32_z((uint32_t)device, (const Bytef *)path, strlen(path)),
+		(build_id ^ (uint32_t)mapping->inode) + is_high_vdso);
 }
 
 static bool can_share(const struct module_set *set, const struct module *module, const char *path,
-		      const struct mapping_report *mapping)
+		      uint64_t device, const struct mapping_report *mapping)
 {
-	if (!module || module->inode != mapping->inode || strcmp(module->path, path) != 0 ||
-	    strcmp(module->build_id, mapping->build_id) != 0)
+	if (!module || module->device != device || module->inode != mapping->inode ||
+	    strcmp(module->path, path) != 0 || strcmp(module->build_id, mapping->build_id) != 0)
 		return false;
 	/* A file that could not be read through one process may be readable through this one. */
 	if (!module->file)
@@ -201,10 +227,11 @@ struct module *module_of_mapping(struct module_set *set, uint32_t pid,
 		length -= suffix;
 
 	AUTO_FREE char *path = string_copy_prefix(mapping->path, length);
-	uint64_t key = key_of(path, mapping);
+	uint64_t device = device_of(set, pid, path, mapping);
+	uint64_t key = key_of(path, device, mapping);
 	struct module *module = map_get_pointer(&set->by_key, key);
 
-	if (can_share(set, module, path, mapping)) {
+	if (can_share(set, module, path, device, mapping)) {
 		for (size_t i = 0; !module->users && i < set->idle.count; i++) {
 			if (set->idle.items[i] == module)
 				forget_idle(set, &set->idle.items[i]);
@@ -213,6 +240,7 @@ struct module *module_of_mapping(struct module_set *set, uint32_t pid,
 	}
 	module = module_create(MODULE_FILE, path, pid);
 	module->key = key;
+	module->device = device;
 	module->inode = mapping->inode;
 	memcpy(module->build_id, mapping->build_id, sizeof(module->build_id));
 	map_put_pointer(&set->by_key, key, module);
@@ -221,6 +249,22 @@ struct module *module_of_mapping(struct module_set *set, uint32_t pid,
 		open_module(set, module, pid, mapping->start, mapping->start + mapping->size,
 			    mapping->time_ns);
 	return module;
+}
+
+bool mapping_is_jit(struct module_set *set, uint32_t pid, const struct mapping_report *mapping)
+{
+	if (strncmp(mapping->path, MEMFD_PREFIX, strlen(MEMFD_PREFIX)) != 0 || *mapping->build_id)
+		return is_anonymous(mapping->path);
+
+	/* A runtime that maps its code twice keeps it in a memfd, but so may a loader a binary. */
+	struct module *module = module_of_mapping(set, pid, mapping);
+
+	open_module(set, module, pid, mapping->start, mapping->start + mapping->size, 0);
+
+	bool is_binary = module->file;
+
+	module_release(set, module);
+	return !is_binary;
 }
 
 static void announce(struct module_set *set, struct module *module)
@@ -242,6 +286,8 @@ static void announce(struct module_set *set, struct module *module)
 		.symbols = set->origin ? set->origin->symbols(set->origin->context, module) : NULL,
 		.flags = module->flags,
 		.is_running_kernel = module->is_running_kernel,
+		.ancestor_slot = module->ancestor ? module->ancestor->slot : 0,
+		.inherited_steps = module->inherited_steps,
 	};
 
 	outbox_module(set->outbox, &message);
@@ -256,7 +302,8 @@ static void follow_perf_map(struct module_set *set, struct module *module)
 
 	module->checked_in_pass = set->pass;
 	if (module->map_fd < 0 && now >= module->next_search_ns) {
-		module->next_search_ns = now + MAP_SEARCH_INTERVAL_NS;
+		/* Until a child's own map is found, its code would get the parent's names. */
+		module->next_search_ns = module->ancestor ? 0 : now + MAP_SEARCH_INTERVAL_NS;
 		module->map_fd =
 			set->origin ? set->origin->open_perf_map(set->origin->context, module->pid)
 				    : perf_map_open(module->pid);
@@ -270,6 +317,7 @@ static void follow_perf_map(struct module_set *set, struct module *module)
 	module->map_size = (uint64_t)status.st_size;
 	message.size = module->map_size;
 	message.written_ns = now - MIN(now, clock_read_ns(CLOCK_REALTIME) - module->map_change_ns);
+	module->step_count++;
 	outbox_jit_map(set->outbox, &message);
 }
 
@@ -281,4 +329,16 @@ void module_prepare(struct module_set *set, struct module *module, uint32_t pid,
 		announce(set, module);
 	if (module->slot && module->kind == MODULE_JIT)
 		follow_perf_map(set, module);
+}
+
+struct module *module_fork_jit(struct module_set *set, struct module *parent, uint32_t pid)
+{
+	struct module *child = module_create(MODULE_JIT, parent->path, pid);
+
+	module_prepare(set, parent, parent->pid, 0, 0);
+	child->ancestor = parent->step_count ? parent : parent->ancestor;
+	child->inherited_steps = parent->step_count ? parent->step_count : parent->inherited_steps;
+	if (child->ancestor)
+		module_hold(child->ancestor);
+	return child;
 }

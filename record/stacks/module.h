@@ -13,7 +13,8 @@ struct mapping_report {
 	uint64_t start;
 	uint64_t size;
 	uint64_t offset;
-	uint64_t inode;                    /* 0 if unknown */
+	uint64_t device; /* these two are 0 if unknown */
+	uint64_t inode;
 	uint64_t time_ns;                  /* 0 if it was found in /proc */
 	char build_id[BUILD_ID_TEXT_SIZE]; /* "" if unknown */
 	const char *path;
@@ -31,6 +32,7 @@ struct module {
 	char *path;
 	char *root;
 	char build_id[BUILD_ID_TEXT_SIZE];
+	uint64_t device;
 	uint64_t inode;
 	uint64_t key;
 	size_t users;
@@ -48,6 +50,9 @@ struct module {
 	uint64_t map_size;
 	uint64_t checked_in_pass;
 	uint64_t next_search_ns;
+	uint64_t step_count;      /* times that the write thread has been told of the map */
+	struct module *ancestor;  /* whose map names the code that came with a fork; or NULL */
+	uint64_t inherited_steps; /* of that map */
 };
 
 /* Where binaries come from when the recording was made elsewhere. */
@@ -77,15 +82,17 @@ struct module_set {
 
 void module_set_deinit(struct module_set *set);
 
-bool mapping_is_anonymous(const char *path);
-
 /* Every process of our own ABI has the same vDSO as we do. NULL for one of another ABI. */
 struct elf_file *module_copy_own_vdso(uint64_t mapped_at);
+
+/* Whether it is memory that the process fills with code of its own making. */
+bool mapping_is_jit(struct module_set *set, uint32_t pid, const struct mapping_report *mapping);
 
 /* Each returns a reference, for module_release. */
 struct module *module_of_mapping(struct module_set *set, uint32_t pid,
 				 const struct mapping_report *mapping);
 struct module *module_create(enum module_kind kind, const char *path, uint32_t pid);
+struct module *module_fork_jit(struct module_set *set, struct module *parent, uint32_t pid);
 struct module *module_hold(struct module *module);
 void module_release(struct module_set *set, struct module *module);
 

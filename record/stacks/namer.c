@@ -222,12 +222,33 @@ static uint32_t add_kernel_frame(struct namer *namer, struct named_module *modul
 				      place.offset + is_return, is_return);
 }
 
+/* Code that came with a fork has the name that it had then. Moves `*module` to whose it is. */
+static struct jit_function *find_jit_function(const struct namer *namer,
+					      struct named_module **module, uint64_t address,
+					      uint64_t time_ns)
+{
+	uint64_t steps = UINT64_MAX;
+
+	for (struct named_module *owner = *module; owner->info.kind == MODULE_JIT;
+	     owner = namer->modules.items[owner->info.ancestor_slot]) {
+		struct jit_function *function;
+
+		if (perf_map_find(&owner->jit, address, time_ns, &function)) {
+			*module = owner;
+			return function && function->step <= steps ? function : NULL;
+		}
+		steps = owner->info.inherited_steps;
+	}
+	return NULL;
+}
+
 static uint32_t jit_frame(struct namer *namer, struct named_module *module, uint64_t location,
 			  uint64_t time_ns)
 {
 	uint64_t address = location_address(location);
 	bool is_return = location_is_return(location);
-	struct jit_function *function = perf_map_find(&module->jit, address - is_return, time_ns);
+	struct jit_function *function =
+		find_jit_function(namer, &module, address - is_return, time_ns);
 
 	if (!function)
 		return unknown_frame(namer, module);
@@ -265,11 +286,22 @@ static uint32_t frame_of(struct namer *namer, uint64_t location, uint64_t time_n
 	return (uint32_t)*frame - 1;
 }
 
+static void forget_kernel_frames(struct namer *namer)
+{
+	vector_for_each (module, &namer->modules) {
+		if (*module && (*module)->info.is_running_kernel)
+			forget_written(&(*module)->written);
+	}
+	namer->version++;
+}
+
 const u32_vector *namer_stack(struct namer *namer, const struct sample_message *sample)
 {
 	size_t index = (size_t)(sample->cpu - TRACE_CPU_UNKNOWN);
 	size_t depth = (size_t)sample->kept + sample->added;
 
+	if (kernel_names_advance(&namer->kernel, sample->time_ns))
+		forget_kernel_frames(namer);
 	vector_extend(&namer->lanes, index + 1);
 
 	struct lane *lane = &namer->lanes.items[index];

@@ -113,6 +113,7 @@ static void add_line(struct perf_map *map, const char *line)
 
 	function->start = start;
 	function->end = start + size;
+	function->step = map->step_count;
 	memcpy(function->name, name, length);
 	if (map->held_size >= MAX_HELD_SIZE)
 		forget_all(map);
@@ -179,6 +180,7 @@ void perf_map_read(struct perf_map *map, uint64_t size, uint64_t written_ns)
 	uint8_t last[REMEMBERED_BYTES];
 
 	settle(map);
+	map->step_count++;
 	map->written_ns = written_ns + TICK_NS;
 	if (map->size_read && (read_last_bytes(map, last) != map->last_bytes.count ||
 			       memcmp(last, map->last_bytes.items, map->last_bytes.count) != 0)) {
@@ -199,7 +201,8 @@ void perf_map_read(struct perf_map *map, uint64_t size, uint64_t written_ns)
 	map->last_bytes.count = read_last_bytes(map, map->last_bytes.items);
 }
 
-struct jit_function *perf_map_find(struct perf_map *map, uint64_t address, uint64_t time_ns)
+bool perf_map_find(struct perf_map *map, uint64_t address, uint64_t time_ns,
+		   struct jit_function **function)
 {
 	const struct jit_function point = { .start = address, .end = address + 1 };
 
@@ -209,9 +212,10 @@ struct jit_function *perf_map_find(struct perf_map *map, uint64_t address, uint6
 	struct jit_function *old = find_overlap(&map->settled, &point);
 	struct jit_function *new = find_overlap(&map->fresh, &point);
 
-	if (old && new)
-		return strcmp(old->name, new->name) ? NULL : old;
-	return old ? old : new;
+	*function = old ? old : new;
+	if (old && new &&strcmp(old->name, new->name) != 0)
+		*function = NULL;
+	return old || new;
 }
 
 void perf_map_deinit(struct perf_map *map)

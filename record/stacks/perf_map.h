@@ -13,6 +13,7 @@ int perf_map_open(uint32_t pid);
 struct jit_function {
 	uint64_t start;
 	uint64_t end;
+	uint64_t step;    /* that brought it, from 1 */
 	uint64_t segment; /* these two are the namer's */
 	uint32_t id;
 	char name[];
@@ -21,6 +22,7 @@ struct jit_function {
 /* Zeroed, with `fd` set, is empty. */
 struct perf_map {
 	int fd;
+	uint64_t step_count;
 	uint64_t size_read;
 	bool is_within_line;    /* whose start was skipped */
 	byte_buffer last_bytes; /* if they change, the file has been written anew */
@@ -41,6 +43,10 @@ void perf_map_read(struct perf_map *map, uint64_t size, uint64_t written_ns);
 /* Adds the whole lines of `text`, which it changes, and returns their size. */
 size_t perf_map_add_lines(struct perf_map *map, char *text, size_t size);
 
-/* NULL also where the address changed hands so near `time_ns` that the name is in doubt. */
-struct jit_function *perf_map_find(struct perf_map *map, uint64_t address, uint64_t time_ns);
+/*
+ * Whether a line covers the address. `*function` is NULL even so where the address changed hands so
+ * near `time_ns` that the name is in doubt.
+ */
+bool perf_map_find(struct perf_map *map, uint64_t address, uint64_t time_ns,
+		   struct jit_function **function);
 void perf_map_deinit(struct perf_map *map);

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 import counting
 import own_cgroups
@@ -11,6 +12,8 @@ from own_cgroups import usage_ms
 from support import rec, run, workload
 
 WAYS = "--bpf-counters", "--no-bpf-counters"
+# Page faults of a program's start, which is within a timer tick of its move into the cgroup.
+STRAY = 100
 
 
 class Cgroups(counting.TestCase):
@@ -42,7 +45,7 @@ class Cgroups(counting.TestCase):
             descriptors.append(len(os.listdir(f"/proc/{recorder.pid}/fd")))
             if len(descriptors) == 1:
                 self.stop(recorder)
-        pages = {child: 1000 + 10 * i for i, child in enumerate(children) if i % 3}
+        pages = {child: 1000 + 300 * (i % 7) for i, child in enumerate(children) if i % 3}
         for child, count in pages.items():
             run(self.work, child, "faults", count)
         own_cgroups.remove(children[1])
@@ -53,7 +56,7 @@ class Cgroups(counting.TestCase):
         self.assertEqual(len({scope for scope, _ in found}), 250)
         for child in children:
             faults = values[self.scope(child), "faults"]
-            self.assertAlmostEqual(faults, pages.get(child, 0), delta=20 * (child in pages))
+            self.assertAlmostEqual(faults, pages.get(child, 0), delta=STRAY * (child in pages))
         for parent in parents:
             below = [values[self.scope(c), "faults"] for c in children if c.parent == parent]
             self.assertEqual(values[self.scope(parent), "faults"], sum(below))
@@ -66,7 +69,7 @@ class Cgroups(counting.TestCase):
                 names = f"{self.scope(busy)[1:]}, {idle}"
                 work = self.work, deep, "faults", 3000
                 trace = self.record(way, "--count=faults", "--for-each-cgroup", names, *work)
-                self.assertAlmostEqual(counts(trace)[self.scope(busy), "faults"], 3000, delta=20)
+                self.assertAlmostEqual(counts(trace)[self.scope(busy), "faults"], 3000, delta=STRAY)
                 text = support.rep(trace, "--counters", "--cgroup", self.scope(idle)).stdout
                 self.assertRegex(text, r"\n *0 +faults +\S+ +idle ")
 
@@ -75,7 +78,7 @@ class Cgroups(counting.TestCase):
         work = self.work, second, "faults", 2000
         values = counts(self.record("--count=faults", "-c", f"{first},{second}", *work))
         self.assertEqual(values[self.scope(first), "faults"], 0)
-        self.assertAlmostEqual(values[self.scope(second), "faults"], 2000, delta=20)
+        self.assertAlmostEqual(values[self.scope(second), "faults"], 2000, delta=STRAY)
 
     def test_a_cgroup_that_comes_later_or_again_is_counted(self):
         def has_reading(folder):
@@ -95,8 +98,22 @@ class Cgroups(counting.TestCase):
                 run(self.work, later, "faults", 3000)
                 self.stop(recorder)
                 values = counts(self.trace)
-                self.assertAlmostEqual(values[self.scope(again), "faults"], 2000, delta=40)
-                self.assertAlmostEqual(values[self.scope(later), "faults"], 3000, delta=20)
+                self.assertAlmostEqual(values[self.scope(again), "faults"], 2000, delta=2 * STRAY)
+                self.assertAlmostEqual(values[self.scope(later), "faults"], 3000, delta=STRAY)
+
+    def test_removed_cgroups_are_no_longer_watched(self):
+        def watches():
+            files = Path(f"/proc/{recorder.pid}/fdinfo").iterdir()
+            return sum(run("cat", file, status=None).stdout.count("inotify wd:") for file in files)
+
+        recorder = self.start_recording("--count=cs", "--for-each-cgroup", f"^{self.top.name}")
+        before = watches()
+        passing = self.make(*(f"passing{i}" for i in range(60)))
+        support.wait_until(lambda: watches() > before + 50, "they are watched")
+        for folder in passing:
+            own_cgroups.remove(folder)
+        support.wait_until(lambda: watches() < before + 10, "they are not")
+        self.stop(recorder)
 
     @support.compares_times
     def test_a_running_task_that_is_moved_charges_each_cgroup_its_part(self):

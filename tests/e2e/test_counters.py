@@ -92,6 +92,11 @@ class Counting(counting.TestCase):
         self.assertEqual(found["sleep", "cs"]["value"], "<not supported>")
         self.assertGreater(int(found["sleep", "faults:u"]["value"]), 0)
 
+    def test_an_event_that_an_ordinary_user_names_in_two_ways_is_counted_once(self):
+        options, recorder, work = self.as_ordinary_user(REC, workload("fixed_work.c"))
+        support.run(recorder, "--count=faults,faults:u", work, "faults", PAGES, **options)
+        self.assert_near(counts(self.trace)["fixed_work", "faults:u"], PAGES, 0.1)
+
     def test_a_trace_without_counts_names_the_option(self):
         trace = self.record("true")
         for view, option in ("--counters", "--count"), ("--mon", "--mon"), ("--iostat",) * 2:
@@ -128,6 +133,7 @@ class Events(counting.TestCase):
             (["-M", "insn_per_cylce", "true"], "did you mean insn_per_cycle"),
             (["--count", "cycles", "true"], "--count=cycles"),
             (["--count=", "true"], "empty"),
+            (["--count=software/config=2,name=x/,software/config=3,name=x/", "true"], "named x"),
             (["--bpf-counters", "true"], "--for-each-cgroup"),
         ]:
             with self.subTest(arguments):

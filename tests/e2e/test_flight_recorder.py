@@ -1,6 +1,7 @@
 """`rec --last`."""
 
 import os
+import re
 import signal
 import time
 
@@ -77,4 +78,14 @@ class FlightRecorder(obedient.TestCase):
         recorder.kill()
         recorder.wait()
         self.assertEqual(os.listdir(self.folder), ["run.trc"])
+        self.assertEqual(self.trace.read_text(), "earlier")
+
+    def test_a_name_that_is_refused_at_the_end_does_not_lose_the_trace(self):
+        self.trace.write_text("earlier")
+        (self.folder / "run.trc.old").mkdir()
+        recorder = self.start_flight("--last", "1m")
+        self.order("spin 100")
+        left = re.search(r"left as (\S+),", self.stop(recorder, 1))[1]
+        self.assert_whole(self.folder / left)
+        self.assertIn("spin", leaves(self.folder / left))
         self.assertEqual(self.trace.read_text(), "earlier")

@@ -6,6 +6,8 @@ import os
 import re
 import shlex
 import shutil
+import signal
+import struct
 import subprocess
 from collections import Counter
 
@@ -222,6 +224,60 @@ class Forms(PerfCase):
         )
         self.convert("--symbols", workload("stack_shapes.c"))
         self.assert_nested_stack()
+
+    def test_without_build_ids_a_binary_that_was_overwritten_since_lends_nothing(self):
+        program = shutil.copy(workload("stack_shapes.c"), self.folder / "program")
+        with open(self.folder / "perf.data", "wb") as data:
+            self.perf_record(*self.DWARF, "--", program, "big_frame", output="-", stdout=data)
+        piped = {"input": self.data.read_bytes(), "text": False}
+        rec("--import", "-", "-o", self.trace, **piped)
+        self.assert_nested_stack()
+        shutil.copy(workload("stack_shapes.c", "-O1"), program)
+        rec("--import", "-", "-o", self.trace, **piped)
+        self.assertRegex(rows(self.trace, "--top")[0]["function"], r"^program\+0x")
+
+    def start_import(self):
+        """From a pipe, which has been given a recording and stays open."""
+        data = run(workload("many_samples.c"), 100000, 1, 1000, text=False).stdout
+        command = (support.REC, "--import", "-", "-o", self.trace)
+        importer = self.start(*command, text=False, bufsize=0, stderr=subprocess.PIPE)
+        importer.stdin.write(data)
+        return importer
+
+    def test_ctrl_c_on_a_pipeline_ends_the_recorder_and_not_the_import(self):
+        importer = self.start_import()
+        importer.send_signal(signal.SIGINT)
+        importer.stdin.close()
+        self.finish(importer)
+        self.assertEqual(info(self.trace)["samples"], "100000")
+
+    def test_an_import_that_is_ended_leaves_nothing(self):
+        importer = self.start_import()
+        importer.terminate()
+        self.finish(importer, -signal.SIGTERM)
+        self.assertEqual(os.listdir(self.folder), [])
+
+    def test_max_size_ends_the_import_of_an_endless_pipe(self):
+        source = self.start(workload("many_samples.c"), 10**12, 10, 100000, text=False)
+        result = rec("--import", "-", "-o", self.trace, "--max-size", "64K", stdin=source.stdout)
+        self.assertIn("--max-size", result.stderr)
+        self.assertEqual(info(self.trace)["finished"], "yes")
+
+    def test_inherited_counters_in_samples_are_each_threads_own(self):
+        """As perf writes them from Linux 6.12: one id, and a running total for each thread."""
+        tid_time_read, with_id, inherit, page_faults = 0x16, 4, 2, 2
+        attr = struct.pack("IIQQQQQ16x", 1, 64, page_faults, 10, tid_time_read, with_id, inherit)
+        records = [(64, attr + struct.pack("Q", 7))]
+        for time, (tid, total) in enumerate([(1, 500), (2, 10), (1, 510), (2, 30)], 1):
+            records.append((9, struct.pack("IIQQQ", 1, tid, 1000 * time, total, 7)))
+        data = b"".join(struct.pack("IHH", kind, 2, 8 + len(body)) + body for kind, body in records)
+        rec("--import", "-", "-o", self.trace, input=b"PERFILE2\x10" + bytes(7) + data, text=False)
+        weights = [(row["tid"], row["weight"]) for row in rows(self.trace, "--samples")]
+        self.assertEqual(weights, [("1", "500"), ("2", "10"), ("1", "10"), ("2", "20")])
+
+    def test_a_commands_own_option_does_not_make_a_recording_system_wide(self):
+        self.perf_record("-e", "cpu-clock", "ls", "-a")
+        self.assertNotIn("system_wide", info(self.convert()))
 
     def test_arguments_and_the_host_are_kept_only_on_request(self):
         self.perf_record(*self.DWARF, "--", "sh", "-c", "true", "a-secret")

@@ -109,6 +109,60 @@ class Recording(NameCase):
             self.assertEqual(stacks.most_common(1)[0][0][-3:], ("generates_code", name, "hot"))
             self.assertFalse([stack for stack in stacks if other in stack])
 
+    def test_a_forked_child_has_its_own_perf_map_and_its_parents_as_it_was(self):
+        self.attach_and_release(self.start(workload("lifecycles.c"), "forks_with_code"))
+        for comm in ("inherited", "parents", "outdated", "childs"):
+            stacks = folded(self.trace, "--comm", comm, "--focus", "^hot$")
+            names = {stack[stack.index("hot") - 1] for stack in stacks}
+            if comm == "outdated":
+                self.assertIn(names, ({"inherited"}, {"[unknown]"}, {"inherited", "[unknown]"}))
+            else:
+                self.assertEqual(names - {"[unknown]"}, {comm})
+
+    def test_code_in_a_memfd_is_named_by_the_perf_map(self):
+        self.attach_and_release(self.start(workload("lifecycles.c"), "generates_code_in_memfd"))
+        hottest = folded(self.trace).most_common(1)[0][0]
+        self.assertEqual(hottest[-4:], ("main", "generates_code_in_memfd", "shared", "hot"))
+
+    def test_containers_whose_libraries_have_one_path_and_inode_are_kept_apart(self):
+        support.require_root("make namespaces")
+        (self.folder / "app").mkdir()
+        script = (
+            'mount -t tmpfs none app; cp "$1" app/lib.so; exec "$0" waits_then_works app/lib.so'
+        )
+        boxed = ("unshare", "--mount", "sh", "-ec", script, workload("lifecycles.c"))
+        targets = {
+            name: self.start(*boxed, plugin(name), cwd=self.folder)
+            for name in ("first_work", "other_work")
+        }
+        for target in targets.values():
+            self.assertEqual(target.stdout.readline(), "ready\n")
+        recorder = self.start_recording("-p", ",".join(str(t.pid) for t in targets.values()))
+        for target in targets.values():
+            target.stdin.close()
+        self.finish(recorder)
+        for name, target in targets.items():
+            top = rows(self.trace, "--top", "--pid", target.pid)
+            self.assertEqual({row["function"] for row in top[:2]}, {"hot", name})
+
+    def test_bpf_programs_are_no_part_of_the_kernel_and_take_no_name_from_one_another(self):
+        support.require_root("load BPF programs")
+        settings = [f"/proc/sys/net/core/bpf_jit_{name}" for name in ("enable", "kallsyms")]
+        if run("cat", *settings, status=None).stdout.split() != ["1", "1"]:
+            support.skip_as_expected("this kernel has no names for BPF programs")
+        command = (workload("bpf_programs.c"), "first", "second")
+        recorder = self.start_recording(*command)
+        for name in command[1:]:
+            support.wait_until(lambda: f"_{name}" in rep(self.trace, "--top").stdout, "it is named")
+            print(file=recorder.stdin, flush=True)
+        self.finish(recorder)
+        for name in command[1:]:
+            tree = rows(self.trace, "--stacks", "--raw", "--comm", name)
+            programs = [row for row in tree if re.match("bpf_prog_[0-9a-f]{16}", row["function"])]
+            self.assertEqual({row["function"].split("_")[-1] for row in programs}, {name})
+            self.assertEqual({row["module"] for row in programs}, {"[bpf]"})
+            self.assertLess(max(int(row["pc"], 16) for row in programs), 1 << 16)
+
     @support.compares_times
     def test_a_library_loaded_where_another_was_has_its_own_names(self):
         command = (workload("lifecycles.c"), "plugins", plugin("first_work"), plugin("other_work"))

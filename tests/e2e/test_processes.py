@@ -78,6 +78,28 @@ class Lifecycles(ProcessCase):
         cpu_ms = sum(float(row["cpu_ms"]) for row in rows(self.trace, "--threads"))
         self.assertAlmostEqual(cpu_ms, 200 + 150, delta=70)
 
+    def test_a_thread_that_execs_after_the_main_one_has_gone_uses_no_more_time(self):
+        target = self.start_case("execs_without_main_thread", "sleep", 1)
+        support.wait_until(lambda: not open(f"/proc/{target.pid}/maps").read(), "main has exited")
+        self.attach_and_release(target)
+        threads = rows(self.trace, "--threads")
+        self.assertIn("sleep", [row["comm"] for row in threads])
+        self.assertLess(sum(float(row["cpu_ms"] or 0) for row in threads), 500)
+
+    @support.compares_times
+    def test_a_time_namespace_changes_nothing(self):
+        support.require_root("make namespaces")
+        if not os.path.exists("/proc/self/ns/time"):
+            support.skip_as_expected("this kernel has no time namespaces")
+        for seconds in (1000, -5):
+            namespace = ("unshare", "--time", f"--monotonic={seconds}", "--fork")
+            run(*namespace, support.REC, "-o", self.trace, workload("fixed_work.c"), "ms", 1000)
+            facts = info(self.trace)
+            self.assertAlmostEqual(int(facts["samples"]), 1000, delta=250)
+            self.assertLess(float(facts["duration_s"]), 100)
+            cpu_ms = float(rows(self.trace, "--threads")[0]["cpu_ms"])
+            self.assertAlmostEqual(cpu_ms, 1000, delta=250)
+
     def test_a_pid_used_again_is_another_process(self):
         support.require_root("choose pids in a namespace")
         again = "echo 499 >/proc/sys/kernel/ns_last_pid"

@@ -38,6 +38,12 @@ class Usage(support.TestCase):
         ):
             self.assertEqual(info(self.record(*options, "-g", "true"))["stack_size"], "16384")
 
+    def test_a_list_that_was_pasted_from_a_page_or_a_file_means_the_same(self):
+        pids = [self.start("sleep", 60).pid for _ in range(2)]
+        for form in ("{},\u00a0{}\u200b", "\ufeff{}\r\n{}\r"):
+            self.record("-p", form.format(*pids), "-d", "10ms")
+            self.assertEqual({int(row["pid"]) for row in rows(self.trace, "--threads")}, set(pids))
+
     def test_a_duration_ends_the_recording_and_rec_still_waits_for_the_command(self):
         self.record("-d", "200ms", "sh", "-c", "sleep 1; exit 7", status=7)
         self.assertTrue(0.2 <= float(info(self.trace)["duration_s"]) < 1)

@@ -8,8 +8,9 @@
 static void look_up(struct perf_map *map, uint64_t time_ns)
 {
 	for (uint64_t address = 0; address < 0x400; address += 0x11) {
-		const struct jit_function *function = perf_map_find(map, address, time_ns);
+		struct jit_function *function;
 
+		perf_map_find(map, address, time_ns, &function);
 		REQUIRE(!function || (function->start <= address && address < function->end &&
 				      !strchr(function->name, '\n')));
 	}

@@ -53,7 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	parse_split(text, "\n", &lines);
 	vector_for_each (line, &lines) {
 		if (procfs_parse_mapping(*line, &mapping))
-			mapping_is_anonymous(mapping.path);
+			REQUIRE(strlen(mapping.path) < strlen(*line));
 	}
 	read_as_kallsyms(&lines);
 	read_as_name(text);

@@ -21,8 +21,9 @@ static void write_and_read(struct perf_map *map, uint64_t offset, const char *te
 
 static const char *name_at(struct perf_map *map, uint64_t address)
 {
-	const struct jit_function *function = perf_map_find(map, address, FOREVER);
+	struct jit_function *function;
 
+	perf_map_find(map, address, FOREVER, &function);
 	return function ? function->name : "";
 }
 
