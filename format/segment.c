@@ -259,6 +259,44 @@ static inline uint32_t decode_node(struct stack_decoder *stacks, uint32_t previo
 	return stack_decoder_new_nodes(stacks, code, previous, columns);
 }
 
+/* All but the stack. Cursors are copied, so that they can stay in registers. */
+static void decode_fields(struct trace_segment *segment, struct cursor *columns)
+{
+	struct cursor cpus = columns[COLUMN_CPU];
+	struct cursor threads = columns[COLUMN_THREAD];
+	struct cursor events = columns[COLUMN_EVENT];
+	struct cursor times = columns[COLUMN_TIME];
+	struct cursor weights = columns[COLUMN_WEIGHT];
+	struct cursor clocks = columns[COLUMN_MHZ];
+	struct trace_sample *sample = segment->samples.items;
+
+	for (; cursor_left(&cpus) && sample < segment->samples.items + TRACE_MAX_BLOCK_ROWS; sample++) {
+		uint32_t lane = cursor_below(&cpus, TRACE_MAX_CPUS + 1);
+
+		if (__builtin_expect(lane >= segment->lanes.count, 0))
+			vector_extend(&segment->lanes, lane + 1);
+
+		struct trace_sample *last = &segment->lanes.items[lane];
+		uint32_t thread = cursor_below(&threads, segment->threads.count + 1);
+		uint32_t event = cursor_below(&events, segment->events.count);
+
+		sample->cpu = (int16_t)((int)lane + TRACE_CPU_UNKNOWN);
+		sample->event = (uint16_t)event;
+		sample->thread = last->thread = thread ? thread - 1 : last->thread;
+		sample->time_us = last->time_us += cursor_delta(&times) + segment->events.items[event].period_ns / NS_PER_US;
+		sample->weight = last->weight += cursor_delta(&weights);
+		sample->mhz = last->mhz += (uint32_t)cursor_delta(&clocks);
+		sample->node = sample->leaf_offset = sample->end = 0;
+	}
+	segment->samples.count = (size_t)(sample - segment->samples.items);
+	columns[COLUMN_CPU] = cpus;
+	columns[COLUMN_THREAD] = threads;
+	columns[COLUMN_EVENT] = events;
+	columns[COLUMN_TIME] = times;
+	columns[COLUMN_WEIGHT] = weights;
+	columns[COLUMN_MHZ] = clocks;
+}
+
 static bool decode_samples(struct trace_segment *segment, struct cursor *columns,
 			   enum trace_detail detail, struct error *error)
 {
@@ -266,32 +304,21 @@ static bool decode_samples(struct trace_segment *segment, struct cursor *columns
 		return malformed("samples", error);
 	vector_reserve(&segment->samples,
 		       MIN(cursor_left(&columns[COLUMN_CPU]), TRACE_MAX_BLOCK_ROWS));
-	while (cursor_left(&columns[COLUMN_CPU])) {
-		uint32_t lane = cursor_below(&columns[COLUMN_CPU], TRACE_MAX_CPUS + 1);
+	decode_fields(segment, columns);
+	if (cursor_left(&columns[COLUMN_CPU]))
+		return over_limit("samples", TRACE_MAX_BLOCK_ROWS, error);
+	if (detail == TRACE_NO_STACKS)
+		return true;
+	vector_for_each (sample, &segment->samples) {
+		struct trace_sample *last = &segment->lanes.items[sample->cpu - TRACE_CPU_UNKNOWN];
 
-		if (segment->samples.count == TRACE_MAX_BLOCK_ROWS)
-			return over_limit("samples", TRACE_MAX_BLOCK_ROWS, error);
-		vector_extend(&segment->lanes, lane + 1);
-
-		struct trace_sample sample = segment->lanes.items[lane];
-		uint32_t thread = cursor_below(&columns[COLUMN_THREAD], segment->threads.count + 1);
-
-		sample.cpu = (int16_t)((int)lane + TRACE_CPU_UNKNOWN);
-		sample.event =
-			(uint16_t)cursor_below(&columns[COLUMN_EVENT], segment->events.count);
-		sample.thread = thread ? thread - 1 : sample.thread;
-		sample.time_us += cursor_delta(&columns[COLUMN_TIME]) +
-				  segment->events.items[sample.event].period_ns / NS_PER_US;
-		sample.weight += cursor_delta(&columns[COLUMN_WEIGHT]);
-		sample.mhz += (uint32_t)cursor_delta(&columns[COLUMN_MHZ]);
-		if (detail != TRACE_NO_STACKS)
-			sample.node = decode_node(&segment->stacks, sample.node, columns);
-		sample.end = segment->stacks.ends.items[sample.node];
+		sample->node = last->node = decode_node(&segment->stacks, last->node, columns);
+	}
+	vector_for_each (sample, &segment->samples) {
+		sample->end = segment->stacks.ends.items[sample->node];
 		if (detail == TRACE_LEAF_OFFSETS)
-			sample.leaf_offset =
-				stack_decoder_leaf_offset(&segment->stacks, sample.node, columns);
-		segment->lanes.items[lane] = sample;
-		segment->samples.items[segment->samples.count++] = sample;
+			sample->leaf_offset =
+				stack_decoder_leaf_offset(&segment->stacks, sample->node, columns);
 	}
 	return true;
 }
