@@ -270,7 +270,8 @@ static void decode_fields(struct trace_segment *segment, struct cursor *columns)
 	struct cursor clocks = columns[COLUMN_MHZ];
 	struct trace_sample *sample = segment->samples.items;
 
-	for (; cursor_left(&cpus) && sample < segment->samples.items + TRACE_MAX_BLOCK_ROWS; sample++) {
+	for (; cursor_left(&cpus) && sample < segment->samples.items + TRACE_MAX_BLOCK_ROWS;
+	     sample++) {
 		uint32_t lane = cursor_below(&cpus, TRACE_MAX_CPUS + 1);
 
 		if (__builtin_expect(lane >= segment->lanes.count, 0))
@@ -283,7 +284,8 @@ static void decode_fields(struct trace_segment *segment, struct cursor *columns)
 		sample->cpu = (int16_t)((int)lane + TRACE_CPU_UNKNOWN);
 		sample->event = (uint16_t)event;
 		sample->thread = last->thread = thread ? thread - 1 : last->thread;
-		sample->time_us = last->time_us += cursor_delta(&times) + segment->events.items[event].period_ns / NS_PER_US;
+		sample->time_us = last->time_us +=
+			cursor_delta(&times) + segment->events.items[event].period_ns / NS_PER_US;
 		sample->weight = last->weight += cursor_delta(&weights);
 		sample->mhz = last->mhz += (uint32_t)cursor_delta(&clocks);
 		sample->node = sample->leaf_offset = sample->end = 0;

@@ -45,6 +45,13 @@ static inline void tally_add(struct tally *tally, uint32_t group, uint32_t key, 
 		*map_slot(&tally->others, map_key_of_pair(group, key)) += weight;
 }
 
+static inline void tally_prefetch(const struct tally *tally, uint32_t group, uint32_t key)
+{
+	if (key < tally->firsts.count)
+		__builtin_prefetch(&tally->firsts.items[key]);
+	map_prefetch(&tally->others, map_key_of_pair(group, key));
+}
+
 /* May be called again after more has been added. */
 void tally_sort(struct tally *tally);
 void tally_deinit(struct tally *tally);

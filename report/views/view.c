@@ -3,6 +3,8 @@
 #include "report/groups.h"
 #include "report/tally.h"
 
+#define PREFETCH_DISTANCE 16
+
 const struct view *const views[] = {
 	&summary_view,       &info_view,           &threads_view,     &modules_view,
 	&top_view,           &stacks_view,         &folded_view,      &samples_view,
@@ -16,8 +18,13 @@ const size_t view_count = ARRAY_SIZE(views);
 void view_tally_stacks(void *state, struct report *report, const struct sample *samples,
 		       size_t count)
 {
-	for (const struct sample *sample = samples; sample < samples + count; sample++)
-		tally_add(state, group_of(report, sample), sample->stack, sample->weight);
+	for (size_t i = 0; i < count; i++) {
+		if (i + PREFETCH_DISTANCE < count)
+			tally_prefetch(state, group_of(report, &samples[i + PREFETCH_DISTANCE]),
+				       samples[i + PREFETCH_DISTANCE].stack);
+		tally_add(state, group_of(report, &samples[i]), samples[i].stack,
+			  samples[i].weight);
+	}
 }
 
 void view_free_tally(void *state)
