@@ -79,6 +79,7 @@ struct grid {
 	const struct table *table;
 	struct cell *cells;
 	size_t row_count;
+	size_t rows_before; /* in earlier pieces */
 };
 
 struct table {
@@ -87,6 +88,7 @@ struct table {
 	/* Draws the whole table as text. NULL gives aligned columns. */
 	void (*layout)(struct output *output, const struct grid *grid);
 	const char *caption;         /* for the layout */
+	bool layout_takes_pieces;    /* it draws each row without knowing the others */
 	bool has_trailing_separator; /* in CSV, as `perf iostat` has */
 };
 

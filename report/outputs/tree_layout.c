@@ -116,7 +116,8 @@ void tree_layout_lperf(struct output *output, const struct grid *grid)
 		uint64_t depth = row[TREE_DEPTH].integer;
 
 		if (starts_tree(row))
-			output_format(output, "%s%s\n", index ? "\n" : "", row[TREE_HEADING].text);
+			output_format(output, "%s%s\n", grid->rows_before + index ? "\n" : "",
+				      row[TREE_HEADING].text);
 		text_put_spaces(output, 2 * (size_t)depth);
 		output_format(output, "%" PRIu64 " #%02" PRIu64 " pc %s %s",
 			      row[TREE_TOTAL].integer, depth, row[TREE_PC].text,

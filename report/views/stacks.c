@@ -128,7 +128,8 @@ static bool finish(void *state, struct report *report, struct error *error)
 		{ "", COLUMN_FOR_PEOPLE },
 	};
 	const struct table table = { columns, TREE_COLUMNS,
-				     stacks->is_raw ? tree_layout_lperf : tree_layout };
+				     stacks->is_raw ? tree_layout_lperf : tree_layout,
+				     .layout_takes_pieces = stacks->is_raw };
 	CLEANUP(call_tree_deinit) struct call_tree tree = { 0 };
 	size_t trimmed = 0;
 	size_t shown = 0;

@@ -17,6 +17,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import support
+from scripted_trace import Trace
 from support import folded, info, rec, rep, rows, workload
 
 HEADERS = {
@@ -264,3 +265,12 @@ class Views(support.TestCase):
         ):
             self.assertRegex(rep(self.recorded, *options, status=2).stderr, f"^rep: .*{cause}.*\n$")
         self.assertRegex(rep(__file__, status=1).stderr, "^rep: cannot read .*not a trace.*\n$")
+
+
+class LongTables(support.TestCase):
+    def test_a_raw_tree_that_ends_with_a_piece_is_still_set_apart_from_the_next(self):
+        trace = Trace().run("main", 1, thread="light")
+        for number in range(4095):
+            trace.run(f"main;f{number}", 1, thread="heavy")
+        trees = rep(trace.write(self.trace), "--stacks", "--raw").stdout.split("\n\n")
+        self.assertEqual([len(tree.splitlines()) for tree in trees], [1 + 4096, 1 + 1])
