@@ -1,5 +1,7 @@
 #include "common/map.h"
 
+#include <string.h>
+
 #include "common/memory.h"
 
 #define FIRST_CAPACITY 16
@@ -11,7 +13,9 @@ void map_grow(struct map *map)
 		.capacity = map->capacity ? map->capacity * 2 : FIRST_CAPACITY,
 	};
 
-	grown.entries = memory_zeroed(grown.capacity, sizeof(*grown.entries));
+	/* Probing reads before it writes, so each of calloc's untouched pages would fault twice. */
+	grown.entries = memory_resize(NULL, grown.capacity, sizeof(*grown.entries));
+	explicit_bzero(grown.entries, grown.capacity * sizeof(*grown.entries));
 	map_for_each (entry, map)
 		*map_probe(&grown, entry->key) = *entry;
 	free(map->entries);
