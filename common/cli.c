@@ -1,8 +1,10 @@
 #include "common/cli.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <getopt.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "common/buffer.h"
 #include "common/parse.h"
@@ -167,12 +169,20 @@ static bool refuse(const struct parser *parser, int code, const char *word, stru
 	return refuse_unknown(parser, word, error);
 }
 
+static bool looks_like_operand(const char *word)
+{
+	struct stat status;
+
+	return !fnmatch("*.trc", word, 0) || (!stat(word, &status) && S_ISREG(status.st_mode));
+}
+
 /* A shell splits `-t 100, 101` into two words; this puts the list together again. */
 static const char *whole_argument(int argc, char **argv)
 {
 	size_t length = optarg ? strlen(optarg) : 0;
 
-	while (length && optarg[length - 1] == ',' && optind < argc && *argv[optind] != '-') {
+	while (length && optarg[length - 1] == ',' && optind < argc && *argv[optind] != '-' &&
+	       !looks_like_operand(argv[optind])) {
 		optarg = argv[optind] = string_format("%s%s", optarg, argv[optind]);
 		optind++;
 		length = strlen(optarg);

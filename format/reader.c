@@ -245,6 +245,31 @@ static enum trace_step yield_block(struct trace_reader *reader)
 	return TRACE_STEP_BLOCK;
 }
 
+/* The levels that blocks before the range have left in force come along with this one's readings.
+ */
+static bool decode_after_deferred(struct trace_reader *reader, const struct block_header *header,
+				  struct error *error)
+{
+	struct trace_segment *segment = &reader->segment;
+	AUTO_VECTOR VECTOR(struct trace_reading) levels = { 0 };
+	bool has_deferred = reader->deferred.count;
+
+	if (!decode_deferred(reader, error))
+		return false;
+	for (size_t id = 0; has_deferred && id < segment->last_readings.count; id++) {
+		const struct trace_reading *last = &segment->last_readings.items[id];
+
+		if (last->time_us && last->time_us < reader->from_us &&
+		    trace_reading_lasts(&segment->series.items[id], last))
+			vector_push(&levels, *last);
+	}
+	if (!decode(reader, header, next_bytes(reader) + BLOCK_HEADER_SIZE, error))
+		return false;
+	vector_for_each (level, &levels)
+		vector_push(&segment->readings, *level);
+	return true;
+}
+
 /* Sets `*is_decoded` unless the block, which is all in the window, was passed over. */
 static bool take_block(struct trace_reader *reader, const struct block_header *header,
 		       bool *is_decoded, struct error *error)
@@ -261,8 +286,7 @@ static bool take_block(struct trace_reader *reader, const struct block_header *h
 		return true;
 	}
 	*is_decoded = true;
-	return decode_deferred(reader, error) &&
-	       decode(reader, header, next_bytes(reader) + BLOCK_HEADER_SIZE, error);
+	return decode_after_deferred(reader, header, error);
 }
 
 /* Headers whose blocks overlap could make us go over the same bytes again and again. */

@@ -42,6 +42,7 @@ enum trace_step trace_reader_next(struct trace_reader *reader, struct trace_posi
 
 /*
  * Lets the reader pass over blocks of this recording that are outside a time range, without
- * decoding them. Rows outside the range may still be yielded.
+ * decoding them. Rows outside the range may still be yielded, and so is each level that holds at
+ * its start.
  */
 void trace_reader_narrow(struct trace_reader *reader, uint64_t from_us, uint64_t to_us);

@@ -134,6 +134,13 @@ struct trace_reading {
 	uint32_t state;
 };
 
+/* Whether it holds until the next. A level with a span belongs to that interval alone. */
+static inline bool trace_reading_lasts(const struct trace_series *series,
+				       const struct trace_reading *reading)
+{
+	return series->kind == TRACE_SERIES_LEVEL && !reading->span_us;
+}
+
 #define TRACE_CPU_UNKNOWN (-1)
 
 struct trace_sample {

@@ -18,6 +18,7 @@
 #define PRIVATE_MODE 0600
 #define READER_SEARCH_MS 20
 #define PATIENCE_MS 1000
+#define OWN_DESCRIPTORS "/proc/self/fd"
 
 static bool failed(const struct output *output, const char *action, struct error *error)
 {
@@ -69,7 +70,8 @@ static bool create_temporary(struct output *output, struct error *error)
 	AUTO_FREE char *name = new_temporary_name();
 
 	/* Where the file system has nameless files, an interrupted conversion leaves nothing. */
-	output->is_nameless = output->is_named_at_finish && create(output, ".", O_TMPFILE);
+	output->is_nameless = output->is_named_at_finish && !access(OWN_DESCRIPTORS, F_OK) &&
+			      create(output, ".", O_TMPFILE);
 	if (output->is_nameless)
 		return true;
 	if (!create(output, name, O_CREAT | O_EXCL))
@@ -267,7 +269,7 @@ bool output_write(struct output *output, const void *bytes, size_t size, struct 
 
 static bool link_nameless(struct output *output, struct error *error)
 {
-	AUTO_FREE char *path = string_format("/proc/self/fd/%d", output->fd);
+	AUTO_FREE char *path = string_format(OWN_DESCRIPTORS "/%d", output->fd);
 
 	output->temporary_name = new_temporary_name();
 	return !linkat(AT_FDCWD, path, output->folder_fd, output->temporary_name,

@@ -189,10 +189,9 @@ void transcriber_start_segment(struct transcriber *transcriber, uint64_t time_ns
 
 		known->id = 0;
 		level.time_us = MAX(level.time_us, time_ns / NS_PER_US);
-		/* What the probe measured a while ago says nothing about now, and a level with a
-		 * span belongs to its interval alone. */
-		if (known->has_reading && known->info.series.kind == TRACE_SERIES_LEVEL &&
-		    !known->info.clock.reach_ns && !level.span_us)
+		/* What the probe measured a while ago says nothing about now. */
+		if (known->has_reading && trace_reading_lasts(&known->info.series, &level) &&
+		    !known->info.clock.reach_ns)
 			write_reading(transcriber, known, level);
 	}
 }

@@ -34,7 +34,7 @@ void activity_add(struct activity *activity, const struct report *report,
 		  const struct sample *samples, size_t count)
 {
 	for (const struct sample *sample = samples; sample < samples + count; sample++) {
-		if (report->model.events.items[sample->event].kind > TRACE_EVENT_COUNT ||
+		if (event_is_wait(&report->model.events.items[sample->event]) ||
 		    !model_task_of(&report->model, sample->thread)->tid)
 			continue;
 		if (sample->time_us - activity->from_us >= activity->to_us - activity->from_us)

@@ -59,7 +59,10 @@ static void add_metric(const counter_rows *scope, struct counter_row *row)
 
 		if (other && other->total.state == TOTAL_KNOWN) {
 			row->metric_unit = metric->name;
-			row->metric = metric->factor * value / reading_total_value(&other->total);
+			/* As when only one of two merged traces has the other event. */
+			if (other->total.span_us == row->total.span_us)
+				row->metric =
+					metric->factor * value / reading_total_value(&other->total);
 			return;
 		}
 	}

@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "common/parse.h"
 #include "report/readings.h"
 
 static struct cpu_clocks *clocks_of(struct evidence *evidence, int cpu)
@@ -46,7 +45,7 @@ void evidence_add_samples(struct evidence *evidence, const struct report *report
 
 	vector_extend(&evidence->tasks, model->tasks.count);
 	for (const struct sample *sample = samples; sample < samples + count; sample++) {
-		bool is_wait = model->events.items[sample->event].kind > TRACE_EVENT_COUNT;
+		bool is_wait = event_is_wait(&model->events.items[sample->event]);
 
 		if (!is_wait || !report->query->with_waits)
 			tally_add(&evidence->stacks, 0, sample->stack, sample->weight);
@@ -59,16 +58,14 @@ void evidence_add_samples(struct evidence *evidence, const struct report *report
 
 static void add_level(struct evidence *evidence, const struct trace_series *series, double value)
 {
-	struct error ignored;
-	uint64_t cpu;
+	uint32_t cpu;
 
 	if (!strcmp(series->name, "temperature") && value > evidence->hottest_celsius) {
 		evidence->hottest_celsius = value;
 		evidence->hottest_scope = series->scope;
 	}
-	if (!(value >= 1 && value <= UINT32_MAX) ||
-	    strncmp(series->scope, "cpu", strlen("cpu")) != 0 ||
-	    !parse_number(series->scope + strlen("cpu"), 0, TRACE_MAX_CPUS, &cpu, &ignored))
+	if (!(value >= 1 && value <= UINT32_MAX) || !scope_is_cpu(series->scope, &cpu) ||
+	    cpu > TRACE_MAX_CPUS)
 		return;
 
 	struct cpu_clocks *clocks = clocks_of(evidence, (int)cpu);

@@ -162,6 +162,15 @@ bool filter_selects_cgroup(const struct filter *filter, const char *cgroup)
 	return !filter->cgroups.count;
 }
 
+bool filter_names_event(const struct filter *filter, const char *event)
+{
+	size_t length = strlen(filter->event);
+
+	return !strncmp(event, filter->event, length) &&
+	       (!event[length] || (event[length] == ':' &&
+				   !event[length + 1 + strspn(event + length + 1, "ukhpPGH")]));
+}
+
 bool filter_selects_thread(const struct filter *filter, const struct model *model, uint32_t thread)
 {
 	const struct thread *identity = &model->threads.items[thread];
@@ -174,6 +183,11 @@ bool filter_selects_thread(const struct filter *filter, const struct model *mode
 	       filter_selects_cgroup(filter, model->texts.strings.items[identity->cgroup]);
 }
 
+static bool is_in_focus(const struct filter *filter, const char *name)
+{
+	return name && !regexec(&filter->focus, name, 0, NULL, 0);
+}
+
 static bool selects_function(struct filter *filter, const struct model *model, uint32_t function)
 {
 	vector_extend(&filter->focus_of_function, function + 1);
@@ -181,10 +195,11 @@ static bool selects_function(struct filter *filter, const struct model *model, u
 	uint8_t *verdict = &filter->focus_of_function.items[function];
 
 	if (*verdict == FOCUS_UNKNOWN)
-		*verdict =
-			regexec(&filter->focus, model->functions.items[function].name, 0, NULL, 0)
-				? FOCUS_MISSES
-				: FOCUS_MATCHES;
+		*verdict = is_in_focus(filter, model->functions.items[function].name) ||
+					   is_in_focus(filter,
+						       model->functions.items[function].bare_name)
+				   ? FOCUS_MATCHES
+				   : FOCUS_MISSES;
 	return *verdict == FOCUS_MATCHES;
 }
 
@@ -201,30 +216,48 @@ bool filter_selects_stack(struct filter *filter, const struct model *model, uint
 	return filter->focus_of_stack.items[stack];
 }
 
-/* A time of day means the one nearest to the start, or after it, on the device's own clock. */
-static uint64_t resolve(struct time_bound bound, uint64_t start_of_day_us, uint64_t offset_us)
+static uint64_t time_until(struct time_bound bound, uint64_t start_of_day_us)
+{
+	return (bound.us + US_PER_DAY - start_of_day_us) % US_PER_DAY;
+}
+
+/* A time of day on its own is the one nearest to the start. */
+static uint64_t resolve(struct time_bound bound, uint64_t start_of_day_us, uint64_t offset_us,
+			struct time_window *window)
 {
 	if (!bound.is_time_of_day)
 		return bound.us - MIN(bound.us, offset_us);
 
-	uint64_t ahead = (bound.us + US_PER_DAY - start_of_day_us) % US_PER_DAY;
+	uint64_t ahead_us = time_until(bound, start_of_day_us);
 
-	return ahead > US_PER_DAY * 3 / 4 ? 0 : ahead;
+	if (ahead_us <= US_PER_DAY / 2)
+		return ahead_us;
+	window->ambiguous_us = ahead_us;
+	return 0;
 }
 
-bool filter_time_range(const struct filter *filter, const struct trace_wall_clock *clock,
-		       uint64_t start_us, uint64_t offset_us, uint64_t *from_us, uint64_t *to_us,
-		       struct error *error)
+bool filter_time_window(const struct filter *filter, const struct trace_wall_clock *clock,
+			uint64_t start_us, uint64_t offset_us, struct time_window *window,
+			struct error *error)
 {
 	const struct time_range *range = &filter->time;
-	uint64_t local_us = clock->unix_us + start_us - clock->time_us +
-			    (uint64_t)clock->utc_offset_s * US_PER_S;
+	uint64_t start_of_day_us = (clock->unix_us + start_us - clock->time_us +
+				    (uint64_t)clock->utc_offset_s * US_PER_S) %
+				   US_PER_DAY;
 
 	if (!clock->unix_us && (range->from.is_time_of_day || range->to.is_time_of_day))
 		return error_set(error, "it does not say at what time of day it was recorded; give "
 					"--time in seconds");
-	*from_us = resolve(range->from, local_us % US_PER_DAY, offset_us);
-	*to_us =
-		range->to.is_given ? resolve(range->to, local_us % US_PER_DAY, offset_us) : FOREVER;
+	*window = (struct time_window){ .to_us = FOREVER, .ambiguous_us = FOREVER };
+	/* Two times of day are the first such stretch that ends after the start. */
+	if (range->from.is_time_of_day && range->to.is_time_of_day) {
+		window->to_us = time_until(range->to, start_of_day_us);
+		window->from_us =
+			window->to_us - MIN(window->to_us, time_until(range->to, range->from.us));
+		return true;
+	}
+	window->from_us = resolve(range->from, start_of_day_us, offset_us, window);
+	if (range->to.is_given)
+		window->to_us = resolve(range->to, start_of_day_us, offset_us, window);
 	return true;
 }

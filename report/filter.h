@@ -38,14 +38,21 @@ void filter_deinit(struct filter *filter);
 
 bool filter_has_threads(const struct filter *filter);
 bool filter_has_time(const struct filter *filter);
+
+/* For a filter that has an event. `cycles` also means `cycles:u`. */
+bool filter_names_event(const struct filter *filter, const char *event);
 bool filter_selects_thread(const struct filter *filter, const struct model *model, uint32_t thread);
 bool filter_selects_cgroup(const struct filter *filter, const char *cgroup);
 bool filter_selects_stack(struct filter *filter, const struct model *model, uint32_t stack);
 
-/*
- * The range, in microseconds from the recording's start, of which `to_us` is excluded. Seconds
- * count from `offset_us` before that start, where the earlier recordings of a merge are.
- */
-bool filter_time_range(const struct filter *filter, const struct trace_wall_clock *clock,
-		       uint64_t start_us, uint64_t offset_us, uint64_t *from_us, uint64_t *to_us,
-		       struct error *error);
+/* In microseconds from a recording's start. */
+struct time_window {
+	uint64_t from_us;
+	uint64_t to_us;        /* excluded */
+	uint64_t ambiguous_us; /* a time of day that was taken as past comes round again */
+};
+
+/* Seconds count from `offset_us` before the start, where the earlier recordings of a merge are. */
+bool filter_time_window(const struct filter *filter, const struct trace_wall_clock *clock,
+			uint64_t start_us, uint64_t offset_us, struct time_window *window,
+			struct error *error);

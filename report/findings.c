@@ -114,6 +114,7 @@ void findings_collect(struct evidence *evidence, const struct report *report,
 		      string_vector *findings)
 {
 	const struct totals *totals = &report->totals;
+	const char *kernel_sampled = model_fact(&report->model, "kernel_sampled", "yes");
 
 	tally_sort(&evidence->stacks);
 	if (totals->gaps[TRACE_GAP_LOST_SAMPLES])
@@ -127,10 +128,9 @@ void findings_collect(struct evidence *evidence, const struct report *report,
 	find_multiplexing(evidence, &report->model, findings);
 	find_incomplete_stacks(report, findings);
 	find_missing_names(&report->model, &evidence->stacks, findings);
-	if (totals->samples && !strcmp(model_fact(&report->model, "kernel_sampled", "yes"), "no"))
-		vector_push(
-			findings,
-			string_copy(
-				"Time in the kernel was not sampled, though cpu_ms includes it; "
-				"that needs root or CAP_PERFMON."));
+	if (totals->samples && (!strcmp(kernel_sampled, "no") || !strcmp(kernel_sampled, "mixed")))
+		vector_push(findings,
+			    string_format("Time in the kernel was not sampled%s, though cpu_ms "
+					  "includes it; that needs root or CAP_PERFMON.",
+					  strcmp(kernel_sampled, "no") ? " in every trace" : ""));
 }

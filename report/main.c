@@ -5,8 +5,10 @@
 static bool answer(struct report *report, struct error *error)
 {
 	struct query *query = report->query;
+	bool is_live =
+		query->follows || (query->view->refresh && !strcmp(*query->traces.items, "-"));
 
-	if (!output_init(&report->output, query->format, query->output_path, error) ||
+	if (!output_init(&report->output, query->format, query->output_path, is_live, error) ||
 	    !report_read(report, error) || !query->view->finish(query->view_state, report, error) ||
 	    !output_finish(&report->output, error))
 		return false;

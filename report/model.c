@@ -29,6 +29,7 @@ void model_deinit(struct model *model)
 	map_deinit(&model->identity_ids);
 	map_deinit(&model->fact_of_key);
 	vector_deinit(&model->facts);
+	vector_deinit(&model->fact_origins);
 	vector_deinit(&model->events);
 	vector_deinit(&model->processes);
 	vector_deinit(&model->tasks);
@@ -59,21 +60,51 @@ const char *model_text(struct model *model, const char *raw)
 	return model->texts.strings.items[index];
 }
 
+/* The id under a key, or the next one if there is none yet. */
+static uint32_t id_in(struct map *ids, uint64_t key, size_t next)
+{
+	uint64_t *slot = map_slot(ids, key);
+
+	if (!*slot)
+		*slot = next + 1;
+	return (uint32_t)*slot - 1;
+}
+
 void model_add_fact(struct model *model, const struct trace_fact *fact)
 {
 	struct trace_fact new = { model_text(model, fact->key), model_text(model, fact->value) };
-	/* The recording that first stated it, and its index. */
-	uint64_t *slot = map_slot(&model->fact_of_key, (uintptr_t) new.key);
+	uint32_t id = id_in(&model->fact_of_key, (uintptr_t) new.key, model->facts.count);
 
-	if (!*slot) {
-		*slot = map_key_of_pair(model->recording_count, (uint32_t)model->facts.count);
+	if (id == model->facts.count) {
 		vector_push(&model->facts, new);
+		vector_push(&model->fact_origins, { 0 });
 	}
 
-	struct trace_fact *known = &model->facts.items[(uint32_t)*slot];
+	struct trace_fact *known = &model->facts.items[id];
+	struct fact_origin *origin = &model->fact_origins.items[id];
 
+	origin->recording_count += origin->latest_recording != model->recording_count;
+	origin->latest_recording = model->recording_count;
 	if (known->value != new.value)
-		known->value = *slot >> 32 == model->recording_count ? new.value : "mixed";
+		known->value = origin->recording_count > 1 ? "mixed" : new.value;
+}
+
+uint32_t model_count_fact(const struct model *model, const char *key)
+{
+	for (size_t id = 0; id < model->facts.count; id++) {
+		if (!strcmp(model->facts.items[id].key, key))
+			return model->fact_origins.items[id].recording_count;
+	}
+	return 0;
+}
+
+bool model_has_meter(const struct model *model, const char *meter)
+{
+	vector_for_each (series, &model->series) {
+		if (!strncmp(series->meter, meter, strlen(meter)))
+			return true;
+	}
+	return false;
 }
 
 const char *model_fact(const struct model *model, const char *key, const char *otherwise)
@@ -104,16 +135,6 @@ uint32_t model_add_event(struct model *model, const struct trace_event *event)
 		vector_push(&model->events,
 			    { name, event->kind, event->period_ns, event->is_secondary });
 	return id;
-}
-
-/* The id under a key, or the next one if there is none yet. */
-static uint32_t id_in(struct map *ids, uint64_t key, size_t next)
-{
-	uint64_t *slot = map_slot(ids, key);
-
-	if (!*slot)
-		*slot = next + 1;
-	return (uint32_t)*slot - 1;
 }
 
 static uint32_t add_task(struct model *model, const struct trace_thread *thread, const char *comm)

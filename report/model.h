@@ -16,10 +16,15 @@ struct event {
 	uint64_t sample_count;
 };
 
+static inline bool event_is_wait(const struct event *event)
+{
+	return event->kind > TRACE_EVENT_COUNT;
+}
+
 /* Whether its samples are samples proper: not waits, and not values that were read along. */
 static inline bool event_is_sampled(const struct event *event)
 {
-	return event->kind <= TRACE_EVENT_COUNT && !event->is_secondary;
+	return !event_is_wait(event) && !event->is_secondary;
 }
 
 struct process {
@@ -57,7 +62,8 @@ struct module {
 
 /* What a frame is shown as: a function, or with --raw and --lines a place in one. */
 struct function {
-	const char *name; /* `module+0xSTART` if it has none */
+	const char *name;      /* `module+0xSTART` if it has none */
+	const char *bare_name; /* with --lines, without the position; else NULL */
 	uint32_t module;
 	bool is_named;
 	uint32_t offset;  /* with --raw */
@@ -71,6 +77,10 @@ struct function {
 struct model {
 	struct interner texts;
 	VECTOR(struct trace_fact) facts;
+	VECTOR(struct fact_origin {
+		uint32_t latest_recording;
+		uint32_t recording_count;
+	}) fact_origins;
 	VECTOR(struct event) events;
 	VECTOR(struct process) processes;
 	VECTOR(struct task) tasks;
@@ -109,6 +119,12 @@ void model_add_fact(struct model *model, const struct trace_fact *fact);
 
 /* `otherwise` if no trace states it. */
 const char *model_fact(const struct model *model, const char *key, const char *otherwise);
+
+/* How many of the merged recordings state it. */
+uint32_t model_count_fact(const struct model *model, const char *key);
+
+/* Whether there are readings of a meter whose name starts so. */
+bool model_has_meter(const struct model *model, const char *meter);
 
 /* Each returns the id, which an equal thing that was added before shares. */
 uint32_t model_add_event(struct model *model, const struct trace_event *event);

@@ -25,12 +25,28 @@ struct input {
 	bool has_recording;
 };
 
+static bool end_recording(struct report *report, struct selector *selector,
+			  const struct input *input, struct error *error)
+{
+	uint64_t duration_us = report->totals.duration_us - selector->offset_us;
+
+	if (!input->has_recording)
+		return true;
+	selector_end_recording(selector, duration_us);
+	return duration_us < selector->window.ambiguous_us ||
+	       error_set(error,
+			 "the time of day in --time may be before it or within it; give both "
+			 "ends as times of day");
+}
+
 static bool start_recording(struct report *report, struct selector *selector, struct input *input,
 			    struct error *error)
 {
 	struct trace_wall_clock clock = input->position.segment->wall_clock;
 	uint64_t start_us = input->position.start_us;
 
+	if (!end_recording(report, selector, input, error))
+		return false;
 	model_start_recording(&report->model);
 	selector->start_us = start_us;
 	selector->offset_us = report->totals.duration_us;
@@ -41,8 +57,8 @@ static bool start_recording(struct report *report, struct selector *selector, st
 	};
 	if (report->model.recording_count == 1)
 		report->totals.start = report->totals.latest_start;
-	if (!filter_time_range(&report->query->filter, &clock, start_us, selector->offset_us,
-			       &selector->from_us, &selector->to_us, error))
+	if (!filter_time_window(&report->query->filter, &clock, start_us, selector->offset_us,
+				&selector->window, error))
 		return false;
 
 	/* A wait, or an amount that a meter read, is stored after the time that it covers. */
@@ -50,8 +66,8 @@ static bool start_recording(struct report *report, struct selector *selector, st
 			    : report->query->show == SHOW_CPU ? 0
 							      : LONGEST_WAIT_PART_US;
 
-	trace_reader_narrow(input->reader, clock_after(start_us, selector->from_us),
-			    clock_after(start_us, clock_after(selector->to_us, delay_us)));
+	trace_reader_narrow(input->reader, clock_after(start_us, selector->window.from_us),
+			    clock_after(start_us, clock_after(selector->window.to_us, delay_us)));
 	return true;
 }
 
@@ -74,7 +90,8 @@ static bool read_input(struct report *report, struct selector *selector, struct 
 			report->totals.duration_us = selector->offset_us + input->position.end_us -
 						     input->position.start_us;
 		if (step == TRACE_STEP_DONE)
-			return true;
+			return end_recording(report, selector, input, error) ||
+			       error_wrap(error, "cannot read %s", input->name);
 		if (step == TRACE_STEP_BLOCK) {
 			selector_take_block(selector, input->position.segment,
 					    input->position.starts_segment);
@@ -135,12 +152,29 @@ static bool read_trace(struct report *report, struct selector *selector, const c
 	return succeeded;
 }
 
+bool report_check_waits(const struct report *report, enum shown_time show, struct error *error)
+{
+	const string_vector *traces = &report->query->traces;
+	uint32_t count = model_count_fact(&report->model, "off_cpu");
+
+	if (show != SHOW_CPU && !count)
+		return error_set(error, "%s has no waits; record it with rec --off-cpu",
+				 traces->count == 1 && strcmp(*traces->items, "-") != 0
+					 ? *traces->items
+					 : "the trace");
+	if (show == SHOW_WALL && count < report->model.recording_count)
+		return error_set(error,
+				 "--show wall needs waits in each of the merged traces; record "
+				 "them all with rec --off-cpu");
+	return true;
+}
+
 static bool check_shown_time(const struct report *report, struct error *error)
 {
 	const struct model *model = &report->model;
 
-	if (report->query->show != SHOW_CPU && !model_fact(model, "off_cpu", NULL))
-		return error_set(error, "the trace has no waits; record it with rec --off-cpu");
+	if (!report_check_waits(report, report->query->show, error))
+		return false;
 	if (report->query->show == SHOW_WALL && report->event != NO_EVENT &&
 	    model->events.items[report->event].kind != TRACE_EVENT_CLOCK)
 		return error_set(error,

@@ -48,8 +48,14 @@ struct report {
 /* Reads the traces, and feeds the view. */
 bool report_read(struct report *report, struct error *error);
 
+/* Whether the traces have the waits that showing such time needs. */
+bool report_check_waits(const struct report *report, enum shown_time show, struct error *error);
+
 /* Says on standard error whatever makes the result less than the whole truth. */
 void report_warn(const struct report *report);
+
+/* Those with samples, but for the one that views add up; "" if there are none. */
+char *report_list_other_events(const struct report *report);
 
 /* What weights count, in the plural: "samples", or an event's name. */
 const char *report_unit(const struct report *report);

@@ -10,9 +10,13 @@ struct selector {
 	struct translator translator;
 	uint64_t start_us;  /* of the recording, on its own clock */
 	uint64_t offset_us; /* of that start on the report's */
-	uint64_t from_us;   /* the wanted range, from that start */
-	uint64_t to_us;
-	uint64_t unscaled_ns;
+	struct time_window window;
+	uint64_t wall_remainder_ns;
+	struct map remainders; /* of rescaling: by thread and stack, nanoseconds plus 1 */
+	VECTOR(struct earlier_level {
+		struct trace_reading reading;
+		bool is_present;
+	}) earlier_levels;         /* by series */
 	VECTOR(bool) shown_events; /* by the segment's ids */
 	VECTOR(struct sample) samples;
 };
@@ -22,3 +26,6 @@ void selector_deinit(struct selector *selector);
 
 void selector_take_block(struct selector *selector, const struct trace_segment *segment,
 			 bool starts_segment);
+
+/* Call after each recording, which has lasted so long. */
+void selector_end_recording(struct selector *selector, uint64_t duration_us);

@@ -87,8 +87,10 @@ static uint32_t add_source_frame(struct model *model, uint32_t outermost,
 			: string_copy("");
 	AUTO_FREE char *name = string_format("%s%s%s", inlined ? inlined : function.name, position,
 					     inlined ? " [inlined]" : "");
+	uint32_t id = model_add_function(model, function.module, name, 0);
 
-	return model_add_function(model, function.module, name, 0);
+	model->functions.items[id].bare_name = inlined ? model_text(model, inlined) : function.name;
+	return id;
 }
 
 static void add_place_frames(struct translator *translator, uint32_t local, uint32_t call_site)

@@ -44,14 +44,14 @@ static void warn_of_gaps(const struct totals *totals)
 			  gaps[TRACE_GAP_LOST_READINGS]);
 }
 
-/* The events with samples, but for `left_out`; "" if there are none. */
-static char *list_events(const struct model *model, uint32_t left_out)
+char *report_list_other_events(const struct report *report)
 {
+	const struct model *model = &report->model;
 	byte_buffer list = { 0 };
 
 	vector_for_each (event, &model->events) {
-		if (!event->sample_count || event->kind > TRACE_EVENT_COUNT ||
-		    event - model->events.items == left_out)
+		if (!event->sample_count || event_is_wait(event) ||
+		    event - model->events.items == report->event)
 			continue;
 		buffer_put(&list, ", ", list.count ? 2 : 0);
 		buffer_put(&list, event->name, strlen(event->name));
@@ -64,7 +64,7 @@ static void warn_of_selection(const struct report *report)
 {
 	const struct query *query = report->query;
 	const struct filter *filter = &query->filter;
-	AUTO_FREE char *others = list_events(&report->model, report->event);
+	AUTO_FREE char *others = report_list_other_events(report);
 	bool is_filtered = filter_has_threads(filter) || filter_has_time(filter) ||
 			   filter->cpus.count || filter->cgroups.count || filter->focus_text ||
 			   filter->event;
@@ -76,6 +76,10 @@ static void warn_of_selection(const struct report *report)
 		log_error("nothing matches the filters");
 	else if (query->view->add_samples && !report->totals.samples && query->show == SHOW_CPU)
 		log_error("the trace has no samples");
+	else if (query->show != SHOW_CPU && !report->selected_rows)
+		log_error("the trace has no such waits");
+	else if (query->view == &readings_view && !report->selected_rows)
+		log_error("the trace has no readings");
 	if (*others && !filter->event && report->event != NO_EVENT && query->view->add_samples &&
 	    !query->view->takes_every_event)
 		log_error("this shows %s; --event shows one of the others: %s",

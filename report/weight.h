@@ -19,6 +19,18 @@ static inline uint64_t weight_ns(const struct report *report)
 	return event->kind == TRACE_EVENT_CLOCK ? event->period_ns : 0;
 }
 
+/* As a number of samples. At another rate than the first trace's, one counts as more or less. */
+static inline uint64_t weight_in_samples(const struct report *report, const struct sample *sample)
+{
+	return report->has_rescaled ? sample->weight : 1;
+}
+
+/* What turns a weight into milliseconds; 1 where it is no time. */
+static inline double weight_shown_scale(const struct report *report)
+{
+	return weight_ns(report) ? (double)weight_ns(report) / NS_PER_MS : 1;
+}
+
 /* As for waits and wall time. */
 static inline bool weight_is_microseconds(const struct report *report)
 {

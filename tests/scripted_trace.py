@@ -31,6 +31,14 @@ class Trace:
     def fact(self, key, value):
         self.put("fact", key, value)
 
+    def start_at(self, hour):
+        self.put("wall_clock", round(3600 * 10**6 * (24 + hour)))
+        return self
+
+    def end_block(self):
+        self.put("block", self.now_us)
+        return self
+
     def thread(self, name):
         tids = self.ids.setdefault("tid", {})
         return self.id_of("thread", tids.setdefault(name, 100 + len(tids)), name)

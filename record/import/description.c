@@ -137,11 +137,11 @@ static void read_event_names(struct description *description, struct cursor sect
 	}
 }
 
-/* `-a`, alone or among other options that take no value. */
+/* `-a`, alone or after other options that take no value. */
 static bool asks_for_all_cpus(const char *word)
 {
 	return !strcmp(word, "--all-cpus") ||
-	       (*word == '-' && strchr(word, 'a') && !word[1 + strspn(word + 1, "abdgqsvzBNPRT")]);
+	       (*word == '-' && word[1 + strspn(word + 1, "bdgqsvzBNPRT")] == 'a');
 }
 
 static void read_command(struct description *description, struct cursor section)

@@ -10,12 +10,24 @@ static void forget_modules(struct symbolizer *symbolizer)
 	memset(&symbolizer->modules, 0, sizeof(symbolizer->modules));
 }
 
+static bool has_gaps(const struct report *base)
+{
+	const uint64_t *gaps = base->totals.gaps;
+
+	return gaps[TRACE_GAP_LOST_SAMPLES] || gaps[TRACE_GAP_THROTTLED] ||
+	       gaps[TRACE_GAP_UNOBSERVED] || gaps[TRACE_GAP_LOST_READINGS];
+}
+
+bool baseline_is_incomplete(const struct report *base)
+{
+	return has_gaps(base) || base->totals.is_unfinished || base->totals.is_damaged;
+}
+
 bool baseline_read(struct report *base, struct report *new, const struct view *view, void *state,
 		   struct error *error)
 {
 	struct query *query = new->query;
 	const struct query asked = *query;
-	const uint64_t *gaps = base->totals.gaps;
 
 	*base = (struct report){ .query = query, .event = NO_EVENT };
 	model_init(&base->model);
@@ -33,8 +45,7 @@ bool baseline_read(struct report *base, struct report *new, const struct view *v
 	query->view = asked.view;
 	query->view_state = asked.view_state;
 	new->totals.is_damaged |= base->totals.is_damaged;
-	if (gaps[TRACE_GAP_LOST_SAMPLES] || gaps[TRACE_GAP_THROTTLED] ||
-	    gaps[TRACE_GAP_UNOBSERVED] || gaps[TRACE_GAP_LOST_READINGS])
+	if (has_gaps(base))
 		log_error("warning: %s has gaps, so its figures are too low; rep %s says which",
 			  query->diff_base, query->diff_base);
 	return succeeded;

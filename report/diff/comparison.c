@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "common/log.h"
 #include "report/views/view.h"
 #include "report/weight.h"
 
@@ -17,7 +18,7 @@ void compared_side_add(void *state, struct report *report, const struct sample *
 	view_tally_stacks(&side->stacks, report, samples, count);
 	vector_extend(&side->amounts, report->model.stacks.all.count);
 	for (const struct sample *sample = samples; sample < samples + count; sample++) {
-		bool is_wait = report->model.events.items[sample->event].kind > TRACE_EVENT_COUNT;
+		bool is_wait = event_is_wait(&report->model.events.items[sample->event]);
 		double weight = (double)sample->weight;
 		double step = is_wait ? MIN(weight, WAIT_RESOLUTION_US) : weight;
 
@@ -34,15 +35,42 @@ void compared_side_deinit(void *state)
 	vector_deinit(&side->amounts);
 }
 
+static bool has_weight(const struct compared_side *side)
+{
+	vector_for_each (amount, &side->amounts) {
+		if (amount->value > 0)
+			return true;
+	}
+	return false;
+}
+
+/* Numbers of samples mean the same only if both were taken in the same way. */
+static bool check_unweighted(const struct report *base, const struct report *new,
+			     struct error *error)
+{
+	if (!new->query->is_unweighted || new->query->show == SHOW_OFF || base->event == NO_EVENT ||
+	    new->event == NO_EVENT)
+		return true;
+
+	const struct event *a = &base->model.events.items[base->event];
+	const struct event *b = &new->model.events.items[new->event];
+
+	if (strcmp(a->name, b->name) != 0)
+		return error_set(error, "cannot compare %s with %s; record both with one -e",
+				 a->name, b->name);
+	return a->period_ns == b->period_ns ||
+	       error_set(error, "cannot compare samples at two rates; leave out --unweighted");
+}
+
 static bool find_scale(struct comparison *comparison, const struct report *new,
 		       const struct compared_side *new_side, struct error *error)
 {
 	const struct report *base = &comparison->baseline;
 	const char *base_name = new->query->diff_base;
 
-	if (!comparison->base.amounts.count || !new_side->amounts.count)
+	if (!has_weight(&comparison->base) || !has_weight(new_side))
 		return error_set(error, "cannot compare: %s has no samples, or none that match",
-				 new_side->amounts.count ? base_name : *new->query->traces.items);
+				 has_weight(new_side) ? base_name : *new->query->traces.items);
 	comparison->base_scale = 1;
 	if (weight_ns(base) && weight_ns(new))
 		comparison->base_scale = (double)weight_ns(base) / (double)weight_ns(new);
@@ -50,7 +78,15 @@ static bool find_scale(struct comparison *comparison, const struct report *new,
 		return error_set(
 			error, "cannot compare %s in %s with %s in %s; record both with one -e",
 			report_unit(base), base_name, report_unit(new), *new->query->traces.items);
-	return true;
+	return check_unweighted(base, new, error);
+}
+
+static bool only_one_has_kernel(const struct report *base, const struct report *new)
+{
+	const char *a = model_fact(&base->model, "kernel_sampled", "unknown");
+	const char *b = model_fact(&new->model, "kernel_sampled", "unknown");
+
+	return strcmp(a, b) != 0 && strcmp(a, "unknown") != 0 && strcmp(b, "unknown") != 0;
 }
 
 static void add_side(struct comparison *comparison, enum side side,
@@ -79,6 +115,10 @@ bool comparison_make(struct comparison *comparison, struct report *report,
 			   error) ||
 	    !find_scale(comparison, report, new, error))
 		return false;
+	if (only_one_has_kernel(&comparison->baseline, report))
+		log_error("warning: only one of the traces has time in the kernel; record both as "
+			  "the "
+			  "same user, or with -e cpu-clock:u");
 	matching_init(&comparison->matching, &comparison->baseline.model, &report->model);
 	vector_extend(&comparison->stacks, comparison->matching.joint.stacks.all.count);
 	add_side(comparison, SIDE_BASE, &comparison->base, comparison->base_scale);
@@ -174,13 +214,19 @@ static char *describe_functions(const struct comparison *comparison)
 char *comparison_verdict(const struct comparison *comparison, const struct report *report)
 {
 	const struct change *total = &comparison->total;
-	double scale = weight_ns(report) ? (double)weight_ns(report) / NS_PER_MS : 1;
+	double scale = weight_shown_scale(report);
 	AUTO_FREE char *functions = describe_functions(comparison);
 
-	return string_format("In all, %.0f became %.0f %s: %+.1f%%, %s noise. %s",
+	return string_format("In all, %.0f became %.0f %s: %+.1f%%, %s noise. %s%s%s",
 			     total->sides[SIDE_BASE].value * scale,
 			     total->sides[SIDE_NEW].value * scale,
 			     weight_ns(report) ? "ms" : report_unit(report),
 			     100 * change_delta(total) / total->sides[SIDE_BASE].value,
-			     total->is_significant ? "beyond" : "within", functions);
+			     total->is_significant ? "beyond" : "within", functions,
+			     baseline_is_incomplete(&comparison->baseline)
+				     ? " But the base is incomplete, so its figures are too low."
+				     : "",
+			     only_one_has_kernel(&comparison->baseline, report)
+				     ? " But only one of the traces has time in the kernel."
+				     : "");
 }

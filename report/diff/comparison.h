@@ -44,7 +44,7 @@ void comparison_deinit(struct comparison *comparison);
 /* Replaces `changes` by those of the stacks or functions that have weight, largest first. */
 void comparison_list(const struct comparison *comparison, bool by_function, change_vector *changes);
 
-/* One or two sentences on the whole. */
+/* A few sentences on the whole, and on what makes it doubtful. */
 char *comparison_verdict(const struct comparison *comparison, const struct report *report);
 
 static inline double change_delta(const struct change *change)

@@ -28,15 +28,36 @@ struct module_match {
 	bool is_same_build;
 };
 
+/* Of a name without its version. */
+static size_t stem_length(const struct module *module)
+{
+	return strcspn(module->name, ".-0123456789");
+}
+
+static bool has_lone_relative(const struct module *module, const struct model *model,
+			      const struct model *other)
+{
+	size_t length = stem_length(module);
+
+	vector_for_each (relative, &model->modules) {
+		if (length && stem_length(relative) == length &&
+		    !strncmp(relative->name, module->name, length) && !find_twin(other, relative))
+			return true;
+	}
+	return false;
+}
+
 /*
  * Modules that only one trace has share a key, so that `app-old` meets `app-new`, and
- * `libz.so.1.2` meets `libz.so.1.3`.
+ * `libz.so.1.2` meets `libz.so.1.3`. They still do if some process has kept the old one in use.
  */
-static struct module_match match_module(const struct module *module, const struct model *other)
+static struct module_match match_module(const struct module *module, const struct model *model,
+					const struct model *other)
 {
 	const struct module *twin = find_twin(other, module);
 
-	if (!twin)
+	if (!twin || has_lone_relative(module, model, other) ||
+	    has_lone_relative(module, other, model))
 		return (struct module_match){ "/" };
 	return (struct module_match){ module->name, *module->build_id && !strcmp(module->build_id,
 										 twin->build_id) };
@@ -65,7 +86,7 @@ static uint32_t match_function(struct matcher *matcher, const struct function *f
 	AUTO_FREE char *name =
 		keeps_name ? plain_name(matcher, function->name) : string_copy(UNNAMED);
 	/* With no name to go by, a renamed module must at least start as it did. */
-	int stem = keeps_name ? 0 : (int)strcspn(module->name, ".-0123456789");
+	int stem = keeps_name ? 0 : (int)stem_length(module);
 	AUTO_FREE char *key = string_format("%s\n%.*s\n%s", match.key, stem, module->name, name);
 	uint32_t id = interner_index(&matcher->keys, key);
 
@@ -92,7 +113,7 @@ static void match_side(struct matcher *matcher, const struct model *model,
 
 	matcher->first_of_side = matcher->joint->functions.count;
 	vector_for_each (module, &model->modules)
-		vector_push(&modules, match_module(module, other));
+		vector_push(&modules, match_module(module, model, other));
 	for (uint32_t id = 0; modules.count && id < model->functions.count; id++)
 		functions[id] = match_function(matcher, &model->functions.items[id],
 					       model_module_of(model, id),

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
-#include <stdio.h>
+#include <sys/sendfile.h>
 
 #include "common/cli.h"
 #include "common/file.h"
@@ -66,11 +66,12 @@ static bool holds_a_trace(const char *path)
 	       !memcmp(start, FILE_MAGIC, sizeof(start));
 }
 
-bool output_init(struct output *output, const struct format *format, const char *path,
+bool output_init(struct output *output, const struct format *format, const char *path, bool is_live,
 		 struct error *error)
 {
 	const char *terminal = getenv("TERM");
 	const char *no_colour = getenv("NO_COLOR");
+	struct stat status;
 
 	*output = (struct output){
 		.format = format,
@@ -81,27 +82,48 @@ bool output_init(struct output *output, const struct format *format, const char 
 	};
 	output->has_colour = output->is_terminal && !(no_colour && *no_colour) &&
 			     !(terminal && !strcmp(terminal, "dumb"));
+	output->is_provisional = path && !is_live && !stat(path, &status) &&
+				 S_ISREG(status.st_mode) && status.st_size;
 	if (path && holds_a_trace(path))
 		return error_usage(
 			error, "%s is a trace, and -o would overwrite it with the report", path);
 	return true;
 }
 
+static bool open_file(struct output *output)
+{
+	off_t offset = 0;
+	ssize_t sent = 0;
+
+	output->fd = open(output->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	while (output->fd >= 0 && output->spool &&
+	       (sent = sendfile(output->fd, fileno(output->spool), &offset, INT32_MAX)) > 0)
+		continue;
+	return output->fd >= 0 && !sent;
+}
+
+static bool write_pending(struct output *output)
+{
+	if (output->is_provisional && output->fd < 0 &&
+	    (output->spool || (output->spool = tmpfile())))
+		return file_write_all(fileno(output->spool), output->pending.items,
+				      output->pending.count);
+	return (output->fd >= 0 || open_file(output)) &&
+	       file_write_all(output->fd, output->pending.items, output->pending.count);
+}
+
 void output_flush(struct output *output)
 {
 	if (output->is_in_memory)
 		return;
-	if (output->fd < 0 && !output->write_errno)
-		output->fd = open(output->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	if (!output->write_errno &&
-	    (output->fd < 0 ||
-	     !file_write_all(output->fd, output->pending.items, output->pending.count)))
+	if (!output->write_errno && !write_pending(output))
 		output->write_errno = errno;
 	output->pending.count = 0;
 }
 
 bool output_finish(struct output *output, struct error *error)
 {
+	output->is_provisional = false;
 	output_flush(output);
 	if (output->path && !output->write_errno && close(memory_take_fd(&output->fd)))
 		output->write_errno = errno;
@@ -118,6 +140,8 @@ void output_deinit(struct output *output)
 		output_end(output);
 	if (output->path)
 		memory_close_at(&output->fd);
+	if (output->spool)
+		fclose(output->spool);
 	vector_deinit(&output->pending);
 }
 

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdio.h>
+
 #include "common/buffer.h"
 #include "common/error.h"
 #include "report/outputs/table.h"
@@ -32,6 +34,8 @@ struct output {
 	const struct format *format;
 	const char *path; /* NULL for standard output */
 	int fd; /* a file is opened at the first write, so that a failure leaves it alone */
+	bool is_provisional; /* the report may yet fail, so the file is not to be touched */
+	FILE *spool;         /* what has been written meanwhile; or NULL */
 	int write_errno;
 	size_t width;
 	bool is_terminal;
@@ -43,7 +47,8 @@ struct output {
 	void *format_state;
 };
 
-bool output_init(struct output *output, const struct format *format, const char *path,
+/* Unless it is live, a report replaces an earlier file only once it is complete. */
+bool output_init(struct output *output, const struct format *format, const char *path, bool is_live,
 		 struct error *error);
 bool output_finish(struct output *output, struct error *error);
 void output_deinit(struct output *output);

@@ -8,6 +8,17 @@
 #include "report/outputs/json.h"
 #include "report/readings.h"
 
+/* After its span the rate is unknown, unless another span follows at once. */
+static void add_amount(curve *points, const struct trace_reading *reading, double value)
+{
+	uint64_t from_us = reading->time_us - MIN(reading->time_us, reading->span_us);
+
+	if (points->count && from_us < vector_last(points).time_us + US_PER_MS)
+		points->count--;
+	vector_push(points, { from_us, value * US_PER_S / (double)reading->span_us });
+	vector_push(points, { reading->time_us, NAN });
+}
+
 bool curves_add(struct curves *curves, const struct report *report,
 		const struct trace_reading *reading)
 {
@@ -23,8 +34,7 @@ bool curves_add(struct curves *curves, const struct report *report,
 	curve *points = &curves->of_series.items[reading->series];
 
 	if (is_amount)
-		vector_push(points, { reading->time_us - MIN(reading->time_us, reading->span_us),
-				      value * US_PER_S / (double)reading->span_us });
+		add_amount(points, reading, value);
 	else
 		vector_push(points, { reading->time_us, value });
 	return true;

@@ -81,7 +81,12 @@ static bool put_recording(struct page *page, struct report *report, struct error
 {
 	struct output *output = &report->output;
 	CLEANUP(string_vector_deinit) string_vector findings = { 0 };
+	AUTO_FREE char *others = report_list_other_events(report);
 
+	if (*others && report->event != NO_EVENT)
+		vector_push(&findings,
+			    string_format("This page shows %s, and leaves out %s.",
+					  report->model.events.items[report->event].name, others));
 	findings_collect(&page->evidence, report, &findings);
 	output_text(output, ",\"findings\":[");
 	vector_for_each (finding, &findings) {

@@ -81,7 +81,7 @@ static void add_samples(void *state, struct report *report, const struct sample 
 			.key = sample->stack,
 		};
 
-		if (event->kind > TRACE_EVENT_COUNT)
+		if (event_is_wait(event))
 			add_wait(page, event, cell);
 		else
 			add_running(page, report, cell, sample->mhz);
@@ -121,8 +121,8 @@ static bool finish(void *state, struct report *report, struct error *error)
 	struct output *output = &report->output;
 	AUTO_VECTOR byte_buffer packed = { 0 };
 
-	if (page->first_shown != SHOW_CPU && !model_fact(&report->model, "off_cpu", NULL))
-		return error_set(error, "--show needs waits; record with rec --off-cpu");
+	if (!report_check_waits(report, page->first_shown, error))
+		return false;
 	if (report->query->diff_base &&
 	    !comparison_make(&page->comparison, report, &page->side, error))
 		return false;

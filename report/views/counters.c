@@ -52,18 +52,16 @@ static struct cell metric_cell(const struct counter_row *row)
 	return *row->metric_unit ? cell_text("n/a") : cell_empty();
 }
 
-/* --event applies only now, because a metric needs the other events. `cycles` means `cycles:u`. */
+/* --event applies only now, because a metric needs the other events. */
 static void list_rows(const struct report *report, const struct reading_totals *totals,
 		      counter_rows *rows)
 {
-	const char *wanted = report->query->filter.event;
-	size_t length = wanted ? strlen(wanted) : 0;
+	const struct filter *filter = &report->query->filter;
 	size_t kept = 0;
 
 	counter_rows_list(totals, &report->model, report->query->by == BY_CPU, rows);
 	vector_for_each (row, rows) {
-		if (!wanted || (!strncmp(row->event, wanted, length) &&
-				(!row->event[length] || row->event[length] == ':')))
+		if (!filter->event || filter_names_event(filter, row->event))
 			rows->items[kept++] = *row;
 	}
 	rows->count = kept;

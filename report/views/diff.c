@@ -58,7 +58,7 @@ static void put_change(struct report *report, const struct comparison *compariso
 {
 	const struct model *joint = &comparison->matching.joint;
 	const struct amount *totals = comparison->total.sides;
-	double scale = weight_ns(report) ? (double)weight_ns(report) / NS_PER_MS : 1;
+	double scale = weight_shown_scale(report);
 	int decimals = weight_ns(report) ? 1 : 0;
 	double base = change->sides[SIDE_BASE].value;
 	double new = change->sides[SIDE_NEW].value;

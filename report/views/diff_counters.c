@@ -11,6 +11,8 @@
 struct counter_change {
 	const struct counter_row *row; /* for its names */
 	double values[SIDES];          /* NAN if it is unknown */
+	bool is_seen[SIDES];
+	int scope_length; /* that is shown: without the id, if several were added up */
 };
 
 struct counter_changes {
@@ -38,19 +40,36 @@ static void deinit(void *state)
 	reading_totals_deinit(state);
 }
 
+/* Of `comm-pid`, the name: ids differ between runs. A cgroup's path is kept whole. */
+static int name_length(const char *scope)
+{
+	const char *dash = strrchr(scope, '-');
+	bool has_id = *scope != '/' && dash && dash[1] && !dash[1 + strspn(dash + 1, "0123456789")];
+
+	return (int)(has_id ? (size_t)(dash - scope) : strlen(scope));
+}
+
 static void add_side(struct counter_changes *changes, enum side side, const counter_rows *rows,
 		     bool by_scope)
 {
 	vector_for_each (row, rows) {
-		AUTO_FREE char *key = string_format("%s\n%s\n%s", by_scope ? row->scope : "",
-						    row->event, row->unit);
+		AUTO_FREE char *key =
+			string_format("%.*s\n%s\n%s", by_scope ? name_length(row->scope) : 0,
+				      row->scope, row->event, row->unit);
 		uint32_t id = interner_index(&changes->keys, key);
+		double value =
+			row->total.state == TOTAL_KNOWN ? reading_total_value(&row->total) : NAN;
 
 		if (id == changes->all.count)
-			vector_push(&changes->all, { row, { NAN, NAN } });
-		if (row->total.state == TOTAL_KNOWN || row->is_idle)
-			changes->all.items[id].values[side] =
-				row->is_idle ? 0 : reading_total_value(&row->total);
+			vector_push(&changes->all,
+				    { row, { NAN, NAN }, .scope_length = (int)strlen(row->scope) });
+
+		struct counter_change *change = &changes->all.items[id];
+
+		if (change->is_seen[side])
+			change->scope_length = name_length(change->row->scope);
+		change->values[side] = value + (change->is_seen[side] ? change->values[side] : 0);
+		change->is_seen[side] = true;
 	}
 }
 
@@ -86,6 +105,7 @@ static void put_change(struct output *output, const struct counter_change *chang
 	const struct counter_row *row = change->row;
 	double base = change->values[SIDE_BASE];
 	double new = change->values[SIDE_NEW];
+	AUTO_FREE char *scope = string_copy_prefix(row->scope, (size_t)change->scope_length);
 	bool is_significant =
 		noise_is_exceeded(amount_of(change, SIDE_BASE), amount_of(change, SIDE_NEW), limit);
 
@@ -98,13 +118,20 @@ static void put_change(struct output *output, const struct counter_change *chang
 						     : cell_text(is_significant ? "yes" : "no"),
 				   cell_text(row->unit),
 				   cell_text(row->event),
-				   cell_text(row->scope),
+				   cell_text(scope),
 			   });
 }
 
 static bool has_several_scopes(const counter_rows *rows)
 {
-	return strcmp(rows->items->scope, vector_last(rows).scope) != 0;
+	int length = name_length(rows->items->scope);
+
+	vector_for_each (row, rows) {
+		if (name_length(row->scope) != length ||
+		    strncmp(row->scope, rows->items->scope, (size_t)length) != 0)
+			return true;
+	}
+	return false;
 }
 
 static void put_changes(struct output *output, const counter_rows *base, const counter_rows *new)

@@ -2,5 +2,5 @@
 
 #include "report/report.h"
 
-/* Where the clock speeds come from, such as "measured by a timed probe". */
+/* Where the clock speeds come from, such as "measured clock, from probe". */
 const char *histogram_clock_origin(struct report *report);

@@ -34,8 +34,7 @@ const char *info_events(struct report *report)
 	AUTO_VECTOR byte_buffer names = { 0 };
 
 	vector_for_each (event, &report->model.events) {
-		if (event->kind > TRACE_EVENT_COUNT ||
-		    (event->is_secondary && !event->sample_count))
+		if (event_is_wait(event) || (event->is_secondary && !event->sample_count))
 			continue;
 		buffer_put(&names, ",", names.count > 0);
 		buffer_put(&names, event->name, strlen(event->name));

@@ -119,15 +119,6 @@ void intervals_refresh(void *state, struct report *report)
 		end_interval(state, report);
 }
 
-static bool has_series(const struct model *model, const char *meter)
-{
-	vector_for_each (series, &model->series) {
-		if (!strncmp(series->meter, meter, strlen(meter)))
-			return true;
-	}
-	return false;
-}
-
 bool intervals_finish(void *state, struct report *report, struct error *error)
 {
 	struct intervals *intervals = state;
@@ -135,7 +126,8 @@ bool intervals_finish(void *state, struct report *report, struct error *error)
 	bool owes_totals = intervals->is_live && report->output.format->is_for_people &&
 			   !report->query->interval_ns && !type->is_always_split;
 
-	if (!has_series(&report->model, type->meter) && !filter_has_time(&report->query->filter))
+	if (!model_has_meter(&report->model, type->meter) &&
+	    !filter_has_time(&report->query->filter))
 		return error_set(error, "the trace has no such readings; rec %s takes them",
 				 type->rec_option);
 	end_interval(intervals, report);

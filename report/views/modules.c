@@ -1,5 +1,6 @@
 #include "report/tally.h"
 #include "report/views/view.h"
+#include "report/weight.h"
 
 struct module_row {
 	uint64_t samples;
@@ -15,7 +16,7 @@ static void add_samples(void *state, struct report *report, const struct sample 
 		tally_add(state, 0,
 			  model->functions.items[model->stacks.all.items[samples[i].stack].function]
 				  .module,
-			  1);
+			  weight_in_samples(report, &samples[i]));
 }
 
 static int compare_rows(const void *left, const void *right)

@@ -43,7 +43,7 @@ static void add_samples(void *state, struct report *report, const struct sample 
 	activity_add(&summary->activity, report, samples, count);
 	thread_counts_add(&summary->threads, report, samples, count);
 	for (const struct sample *sample = samples; sample < samples + count; sample++) {
-		bool is_wait = report->model.events.items[sample->event].kind > TRACE_EVENT_COUNT;
+		bool is_wait = event_is_wait(&report->model.events.items[sample->event]);
 
 		summary->sample_count += !is_wait;
 		if (is_wait || !sample->mhz)
@@ -80,7 +80,8 @@ static void put_recording(struct report *report)
 static void put_quality(const struct summary *summary, struct report *report)
 {
 	const struct totals *totals = &report->totals;
-	const char *rate = model_fact(&report->model, "rate_hz", NULL);
+	const char *rate =
+		report->has_rescaled ? NULL : model_fact(&report->model, "rate_hz", NULL);
 	uint64_t unwound = totals->samples - totals->ends[STACK_END_FRAME_POINTERS] -
 			   totals->ends[STACK_END_NO_STACK];
 	AUTO_FREE char *stacks =
@@ -155,15 +156,6 @@ static bool has_samples_of(const struct model *model, enum trace_event_kind kind
 	return false;
 }
 
-static bool has_meter(const struct model *model, const char *meter)
-{
-	vector_for_each (series, &model->series) {
-		if (!strncmp(series->meter, meter, strlen(meter)))
-			return true;
-	}
-	return false;
-}
-
 static void put_further_views(const struct summary *summary, struct report *report)
 {
 	const struct model *model = &report->model;
@@ -176,9 +168,9 @@ static void put_further_views(const struct summary *summary, struct report *repo
 		{ has_samples_of(model, TRACE_EVENT_BLOCKED), " --show off|wall --hist offcpu" },
 		{ has_samples_of(model, TRACE_EVENT_RUNNABLE), " --hist runqlat" },
 		{ summary->clocked_count, " --hist cpufreq" },
-		{ has_meter(model, COUNT_METER), " --counters" },
-		{ has_meter(model, MON_METER), " --mon" },
-		{ has_meter(model, "iostat"), " --iostat" },
+		{ model_has_meter(model, COUNT_METER), " --counters" },
+		{ model_has_meter(model, MON_METER), " --mon" },
+		{ model_has_meter(model, "iostat"), " --iostat" },
 		{ model->series.count, " --readings" },
 		{ true, " --info -o run.html" },
 	};

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "report/views/view.h"
+#include "report/weight.h"
 
 struct thread_row {
 	uint64_t samples;
@@ -12,9 +13,12 @@ void thread_counts_add(struct thread_counts *counts, const struct report *report
 		       const struct sample *samples, size_t count)
 {
 	vector_extend(&counts->samples, report->model.tasks.count);
-	for (size_t i = 0; i < count; i++)
-		counts->samples.items[report->model.threads.items[samples[i].thread].task]++;
-	counts->total += count;
+	for (const struct sample *sample = samples; sample < samples + count; sample++) {
+		uint64_t weight = weight_in_samples(report, sample);
+
+		counts->samples.items[report->model.threads.items[sample->thread].task] += weight;
+		counts->total += weight;
+	}
 }
 
 void thread_counts_deinit(struct thread_counts *counts)
@@ -44,6 +48,15 @@ static int compare_rows(const void *left, const void *right)
 						  : COMPARE(a->task, b->task);
 }
 
+/* Where the kernel is not sampled, a busy thread may have few samples. */
+static bool is_trimmed(const struct report *report, const struct thread_row *row, size_t index,
+		       uint64_t total_samples, uint64_t total_cpu_us)
+{
+	return query_trims(report->query, index, row->samples, total_samples) &&
+	       (!thread_cpu_time_is_known(report, row->task) || !total_cpu_us ||
+		query_trims(report->query, index, row->task->cpu_us, total_cpu_us));
+}
+
 size_t thread_counts_put(struct thread_counts *counts, struct report *report, uint64_t limit)
 {
 	static const struct column columns[] = {
@@ -57,6 +70,7 @@ size_t thread_counts_put(struct thread_counts *counts, struct report *report, ui
 	static const struct table table = { columns, ARRAY_SIZE(columns) };
 	const struct model *model = &report->model;
 	AUTO_VECTOR VECTOR(struct thread_row) rows = { 0 };
+	uint64_t total_cpu_us = 0;
 	size_t shown = 0;
 
 	vector_extend(&counts->samples, model->tasks.count);
@@ -66,6 +80,7 @@ size_t thread_counts_put(struct thread_counts *counts, struct report *report, ui
 		if (samples ||
 		    (task->is_selected && !filters_within_threads(&report->query->filter)))
 			vector_push(&rows, { samples, task });
+		total_cpu_us += task->cpu_us;
 	}
 	vector_sort(&rows, compare_rows);
 	report->selected_rows += rows.count;
@@ -73,9 +88,8 @@ size_t thread_counts_put(struct thread_counts *counts, struct report *report, ui
 	vector_for_each (row, &rows) {
 		const struct task *task = row->task;
 
-		if (shown == limit ||
-		    query_trims(report->query, shown, row->samples, counts->total))
-			break;
+		if (shown == limit || is_trimmed(report, row, shown, counts->total, total_cpu_us))
+			continue;
 		output_row(
 			&report->output,
 			(struct cell[]){ cell_integer(model->processes.items[task->process].pid),

@@ -1,5 +1,5 @@
 /*
- * A view is fed the rows that pass the filters, and yields a table; it never knows the format.
+ * A view is fed the rows that pass the filters, and yields a table, which any format can show.
  * A new one is a `struct view`, and a line in the table in `view.c`.
  */
 #pragma once

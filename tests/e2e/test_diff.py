@@ -135,6 +135,37 @@ class Diff(support.TestCase):
             [("cycles", "500000", "yes"), ("instructions", "10000", "no"), ("branches", "", "")],
         )
 
+    def test_counters_of_processes_are_matched_by_name_over_several_runs(self):
+        def runs(pids, faults):
+            traces = [Trace().pass_time(1000).count("faults", faults, f"app-{pid}") for pid in pids]
+            return b"".join(trace.write(self.trace).read_bytes() for trace in traces)
+
+        (self.folder / "old.trc").write_bytes(runs((7, 7), 500))
+        self.trace.write_bytes(runs((7, 8), 600))
+        (change,) = rows(self.trace, "--diff", self.folder / "old.trc", "--counters")
+        self.assertEqual((change["base"], change["new"], change["scope"]), ("1000", "1200", "app"))
+
+    def test_a_stray_sample_in_the_old_binary_does_not_part_it_from_the_new(self):
+        new = Trace().run("work@app-2", 1000).run("work@app-1", 1)
+        self.assertEqual(marked(rows(*self.pair(Trace().run("work@app-1", 1000), new))), set())
+
+    def test_numbers_of_samples_are_compared_only_if_they_were_taken_alike(self):
+        cycles = Trace(event="cycles", kind=COUNT).run("main", 5)
+        for old, new, cause in (
+            (Trace(event="faults", kind=COUNT).run("main", 5), cycles, "faults with cycles"),
+            (Trace(period_us=100).run("main", 5), Trace().run("main", 5), "two rates"),
+        ):
+            self.assertIn(cause, rep(*self.pair(old, new), "--unweighted", status=1).stderr)
+
+    def test_the_verdict_says_what_makes_it_doubtful(self):
+        old, new = Trace().run("main", 5).end_block().run("main", 5), Trace().run("main", 10)
+        old.fact("kernel_sampled", "no")
+        new.fact("kernel_sampled", "yes")
+        pair = self.pair(old, new)
+        self.assertRegex(rep(*pair).stdout, "only one .* has time in the kernel")
+        pair[2].write_bytes(pair[2].read_bytes()[:-5])
+        self.assertIn("the base is incomplete", rep(*pair).stdout)
+
     def test_what_cannot_be_compared_is_refused(self):
         faults = Trace(event="page-faults", kind=COUNT).run("main", 5)
         pair = self.pair(faults, Trace().run("main", 5))
@@ -153,3 +184,27 @@ class Merge(support.TestCase):
         )
         self.assertEqual(info(first, second)["duration_s"], "0.060")
         self.assertRegex(rep(first, second).stderr, "merged 2 traces.*rates differ")
+
+    def merged(self, first, second):
+        return first.write(self.folder / "1.trc"), second.write(self.folder / "2.trc")
+
+    def test_threads_that_take_turns_keep_their_shares_at_another_rate(self):
+        fast = Trace(period_us=500)
+        for number in range(1000):
+            fast.run("steady", 1, "a").run("steady", 1, "b")
+            fast.run(f"f{number}", 1, "c").run(f"f{number}", 1, "d")
+        traces = self.merged(Trace().run("main", 10), fast)
+        threads = {row["comm"]: int(row["samples"]) for row in rows(*traces, "--threads")}
+        self.assertEqual((threads["a"], threads["b"]), (500, 500))
+        for comm in "cd":
+            self.assertAlmostEqual(threads[comm], 500, delta=10)
+        self.assertAlmostEqual(int(rows(*traces, "--modules")[0]["samples"]), 2010, delta=20)
+
+    def test_a_metric_whose_events_cover_different_times_is_unknown(self):
+        both = Trace().pass_time(1000).count("instructions", 1000).count("cycles", 1000)
+        traces = self.merged(both, Trace().pass_time(1000).count("instructions", 1000))
+        self.assertEqual(rows(*traces, "--counters")[0]["metric"], "n/a")
+
+    def test_wall_time_needs_the_waits_of_every_trace(self):
+        traces = self.merged(Trace().run("main", 1).wait("main", 9), Trace().run("main", 1))
+        self.assertIn("each of the merged", rep(*traces, "--show", "wall", status=1).stderr)

@@ -270,6 +270,12 @@ class Reporting(NameCase):
             self.assertRegex(stack[-2], r"^shop::Basket::total \(throwing.cpp:\d+\) \[inlined\]$")
             self.assertRegex(stack[-1], r"^spin_ms \(workload.h:\d+\) \[inlined\]$")
 
+    def test_focus_matches_a_bare_name_with_lines_too(self):
+        self.record(workload("stack_shapes.c", "-g"), "nested")
+        plain = folded(self.trace, "--focus", "^hot$").total()
+        self.assertGreater(plain, 0)
+        self.assertEqual(folded(self.trace, "--focus", "^hot$", "--lines").total(), plain)
+
     def test_lines_agree_with_addr2line(self):
         program = workload("stack_shapes.c", "-g")
         self.record(program, "nested")

@@ -185,6 +185,17 @@ class Page(support.TestCase):
         browser = self.show(Trace().pass_time(10**6).count("cycles", 5000))
         self.assertEqual(browser.texts("#curves small"), ["mean 5,000/s"])
 
+    def test_a_counter_that_has_ended_is_unknown_from_then_on(self):
+        trace = Trace().run("main", 1000).count("cycles", 5000).run("main", 3000)
+        browser = self.show(trace)
+        browser.drag("#threads canvas", 0.6, 0.9)
+        self.assertEqual(browser.texts("#curves small"), ["unknown"])
+
+    def test_an_event_that_is_left_out_is_named(self):
+        faults = Trace(event="page-faults", kind=COUNT).run("main", 10)
+        browser = self.show(Trace().run("main", 10), faults.write(self.folder / "faults.trc"))
+        self.assertIn("leaves out page-faults", browser.text("#findings"))
+
     def test_too_many_stacks_are_folded_and_self_times_stay_exact(self):
         generator = random.Random(1)
         names = [f"f{i}" for i in range(200)]

@@ -267,10 +267,36 @@ class Views(support.TestCase):
         self.assertRegex(rep(__file__, status=1).stderr, "^rep: cannot read .*not a trace.*\n$")
 
 
-class LongTables(support.TestCase):
+class ScriptedViews(support.TestCase):
     def test_a_raw_tree_that_ends_with_a_piece_is_still_set_apart_from_the_next(self):
         trace = Trace().run("main", 1, thread="light")
         for number in range(4095):
             trace.run(f"main;f{number}", 1, thread="heavy")
         trees = rep(trace.write(self.trace), "--stacks", "--raw").stdout.split("\n\n")
         self.assertEqual([len(tree.splitlines()) for tree in trees], [1 + 4096, 1 + 1])
+
+    def test_a_list_that_ends_in_a_comma_does_not_swallow_the_trace(self):
+        Trace().run("wrong", 1).write(self.trace)
+        Trace().run("right", 1).write(self.folder / "new")
+        stacks = folded("--comm", "main,", "new", cwd=self.folder)
+        self.assertEqual(stacks, {("main", "right"): 1})
+
+    def test_a_report_that_fails_halfway_leaves_the_earlier_one(self):
+        Trace().run("main", 5000).write(self.trace)
+        report = self.folder / "out.csv"
+        report.write_text("earlier")
+        rep(self.trace, self.folder / "absent.trc", "--samples", "-o", report, status=1)
+        self.assertEqual(report.read_text(), "earlier")
+        rep(self.trace, "--samples", "-o", report)
+        self.assertEqual(report.read_text(), rep(self.trace, "--samples", "--format", "csv").stdout)
+
+    def test_a_thread_with_much_time_and_few_samples_is_not_trimmed(self):
+        trace = Trace().run("main", 1000, "user").run("main", 1, "system").run("main", 1, "idle")
+        trace.usage("user", 1000, 0).usage("system", 5000, 0).usage("idle", 1, 0)
+        text = rep(trace.write(self.trace), "--threads").stdout
+        self.assertEqual(("system" in text, "idle" in text), (True, False))
+
+    def test_an_empty_result_is_explained(self):
+        Trace().run("main", 1).wait("main", 5).write(self.trace)
+        self.assertIn("no such waits", rep(self.trace, "--hist", "runqlat").stderr)
+        self.assertIn("no readings", rep(self.trace, "--readings").stderr)

@@ -36,6 +36,12 @@ static void add_fact(struct script *script)
 	trace_writer_set_fact(script->writer, key, text(script));
 }
 
+static void set_wall_clock(struct script *script)
+{
+	trace_writer_set_wall_clock(script->writer,
+				    (struct trace_wall_clock){ .unix_us = number(script) });
+}
+
 static void add_event(struct script *script)
 {
 	struct trace_event event = { .name = text(script) };
@@ -121,6 +127,11 @@ static void add_usage(struct script *script)
 	trace_writer_add_usage(script->writer, usage);
 }
 
+static void end_block(struct script *script)
+{
+	trace_writer_flush(script->writer, number(script), TRACE_ENDS_BLOCK, &script->output);
+}
+
 static void end(struct script *script)
 {
 	trace_writer_flush(script->writer, number(script), TRACE_ENDS_TRACE, &script->output);
@@ -130,10 +141,10 @@ static const struct {
 	const char *name;
 	void (*run)(struct script *script);
 } commands[] = {
-	{ "sample", add_sample }, { "reading", add_reading },   { "fact", add_fact },
-	{ "event", add_event },   { "thread", add_thread },     { "module", add_module },
-	{ "series", add_series }, { "function", add_function }, { "usage", add_usage },
-	{ "end", end },
+	{ "sample", add_sample },         { "reading", add_reading },   { "fact", add_fact },
+	{ "event", add_event },           { "thread", add_thread },     { "module", add_module },
+	{ "series", add_series },         { "function", add_function }, { "usage", add_usage },
+	{ "wall_clock", set_wall_clock }, { "block", end_block },       { "end", end },
 };
 
 int main(void)
