@@ -76,6 +76,10 @@ struct arch {
 	bool (*read_frame)(const struct elf_file *file, uint64_t address, bool is_return,
 			   union frame_rule *rule);
 
+	/* If set: whether a new thread starts here, under a table that is true only of its parent.
+	 */
+	bool (*is_after_clone)(const struct elf_file *file, uint64_t offset);
+
 	/* If the function in `code` only passes control on, finds to where. */
 	bool (*tail_jump)(struct cursor code, uint64_t address, uint64_t *target);
 

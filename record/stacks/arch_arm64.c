@@ -98,6 +98,19 @@ static bool tail_jump(struct cursor code, uint64_t address, uint64_t *target)
 	return (instruction & 0xfc000000) == 0x14000000;
 }
 
+/* In glibc's clone and clone3, at the comparison or the branch after it. fork and vfork differ. */
+static bool is_after_clone(const struct elf_file *file, uint64_t offset)
+{
+	/* mov x8, #SYS_clone; svc #0; cmp x0, #0. And the same of clone3. */
+	static const uint32_t calls[][3] = { { 0xd2801b88, 0xd4000001, 0xf100001f },
+					     { 0xd2803668, 0xd4000001, 0xf100001f } };
+	uint8_t code[sizeof(*calls) + INSTRUCTION_SIZE];
+	size_t size = elf_file_read_offset(file, offset - sizeof(*calls), code, sizeof(code));
+
+	return memmem(code, size, calls[0], sizeof(*calls)) ||
+	       memmem(code, size, calls[1], sizeof(*calls));
+}
+
 #ifdef __aarch64__
 static void run_integer_chain(uint64_t rounds)
 {
@@ -143,6 +156,7 @@ const struct arch arch_arm64 = {
 	.next_plt_stub = next_plt_stub,
 	.plt_frame = plt_frame,
 	.read_frame = arm64_frame_rule,
+	.is_after_clone = is_after_clone,
 	.tail_jump = tail_jump,
 #ifdef __aarch64__
 	.run_integer_chain = run_integer_chain,

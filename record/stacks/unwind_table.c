@@ -321,8 +321,8 @@ static void forget_functions(struct unwind_table *table)
 	table->eh_frame = dwarf_getcfi_elf(table->file->elf);
 }
 
-union frame_rule unwind_table_derive(struct unwind_table *table, const struct arch *arch,
-				     uint64_t offset, enum arrival arrival)
+static union frame_rule find_rule(struct unwind_table *table, const struct arch *arch,
+				  uint64_t offset, enum arrival arrival)
 {
 	bool is_return = arrival != ARRIVAL_INTERRUPTED;
 	struct go_function function;
@@ -365,4 +365,15 @@ union frame_rule unwind_table_derive(struct unwind_table *table, const struct ar
 		return frame_rule_of(verdict);
 	return frame ? rule
 		     : rule_without_table(table, arch, offset - is_return, address, is_return);
+}
+
+union frame_rule unwind_table_derive(struct unwind_table *table, const struct arch *arch,
+				     uint64_t offset, enum arrival arrival)
+{
+	union frame_rule rule = find_rule(table, arch, offset, arrival);
+
+	if (arch->is_after_clone && arrival == ARRIVAL_INTERRUPTED && rule.kind == RULE_FROM_SP &&
+	    !rule.cfa_offset && arch->is_after_clone(table->file, offset))
+		rule.kind = RULE_AFTER_CLONE;
+	return rule;
 }

@@ -102,6 +102,32 @@ class ArmTest(support.TestCase):
         self.assertGreater(len(samples), 1000)
         self.assertEqual([row["stack"] for row in samples if row["end"] == "bad-frame"], [])
 
+    def test_arm64_stack_copies_by_perf_are_unwound_on_the_host(self):
+        guest, workload = guests.arm64(), program("arm64", *STATIC)
+        guest.put(workload, "/tmp/arm/arm_frames")
+        record = "perf record -q -e cycles:u -c 1000000 --call-graph dwarf,16384 -m 16M"
+        guest.output(f"cd arm; {record} ./arm_frames 100", timeout=280)
+        data = self.folder / "perf.data"
+        guest.fetch("/tmp/arm/perf.data", data)
+        support.rec("--import", data, "--symbols", workload, "-o", self.trace)
+        # The vDSO, which signal handlers return through too, is the guest's.
+        in_program = ("--focus", "^in_(leaf|short_calls|library|thread|noreturn)$")
+        samples = support.rows(self.trace, "--samples", *in_program)
+        self.assertGreater(len(samples), 300)
+        self.assertEqual({row["end"] for row in samples}, {"root"})
+        self.assertTrue(
+            any("main;in_short_calls;outer;middle;inner" in r["stack"] for r in samples)
+        )
+
+    def test_arm64_thread_that_has_only_just_been_cloned_has_no_caller(self):
+        guest = guests.arm64()
+        guest.put(machines.BUILD / "arm64/rec", "/tmp/arm/rec")
+        guest.put(support.workload("crowd.c", compiler=COMPILERS["arm64"]), "/tmp/arm/crowd")
+        guest.output("cd arm; ./rec -F 10000 --stack-size 8K -- ./crowd 500 0")
+        guest.fetch("/tmp/arm/run.trc", self.trace)
+        samples = support.rows(self.trace, "--samples", "--focus", "^schedule_tail$")
+        self.assertEqual({row["end"] for row in samples}, {"root"})
+
     def test_thumb_with_unwind_tables(self):
         samples = self.record_in(guests.arm64(), "arm", program("arm", TABLES, "-mthumb"))
         self.assert_stacks_are_right(samples)

@@ -224,3 +224,19 @@ class OtherMachineTest(SystemCase):
         for path in "job", f"{root}/job":
             self.record_in_guest(f"-c {path} {RATE} steps 1 100 {root}/job/tasks=0 300")
             self.assertEqual(list(self.groups("steps")), ["/job"])
+
+
+class KernelModules(GuestCase):
+    def test_a_module_that_takes_anothers_place_has_its_own_name(self):
+        steps = [
+            f"insmod /modules/{name}.ko; echo -n {name} >/proc/$$/comm; "
+            f"for i in 1 2 3 4 5 6 7 8; do echo 400 >/sys/module/{name}/parameters/spin_ms; done; "
+            f"sleep 2; rmmod {name}"
+            for name in ("spinner_a", "spinner_b")
+        ]
+        self.record_in_guest(f"-F 200 --stacks fp -- sh -c '{'; '.join(steps)}'")
+        for name in ("spinner_a", "spinner_b"):
+            top = support.rows(self.trace, "--top", "--comm", name)
+            self.assertEqual(
+                [row["module"] for row in top if row["function"] == "spin"], [f"[{name}]"]
+            )
