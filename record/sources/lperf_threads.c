@@ -157,7 +157,9 @@ static void refresh(struct task_table *tasks, struct lperf_thread *thread, uint6
 	tasks_rename(tasks, task, stat.comm, time_ns);
 	if (program && program != thread->program) {
 		thread->program = program;
-		tasks_exec(tasks, task->pid, task->tid, time_ns)->process->maps_read_ns = 0;
+		/* Not tasks_exec: by now, other threads may be the new program's. */
+		address_space_clear(&task->process->space, tasks->modules);
+		task->process->maps_read_ns = 0;
 	}
 	if (task->process->maps_read_ns + MAPS_INTERVAL_NS < time_ns)
 		tasks_read_maps(tasks, task->process);

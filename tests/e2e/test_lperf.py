@@ -145,10 +145,12 @@ class LperfTest(support.TestCase):
         self.assertIn("times are approximate", support.rep(self.trace, "--samples").stderr)
 
     def test_other_records_are_passed_over_and_malformed_ones_are_counted(self):
-        self.record_threads(quirks="noisy")
+        # One that exited could lose its last sample too, which the stand-in delivers late.
+        target = self.start("sh", "-c", "while :; do :; done")
+        self.record(*LPERF, "-p", target.pid, "-d", 1, **self.device("noisy"))
         facts = support.info(self.trace)
         self.assertEqual(int(facts["lost"]), 7 + 3)
-        self.assertGreater(int(facts["samples"]), 50)
+        self.assertGreater(int(facts["samples"]), 10)
 
     def test_eleven_threads_are_refused(self):
         starter = self.thread_starter()

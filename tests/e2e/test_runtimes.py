@@ -48,7 +48,7 @@ class RealPrograms(support.TestCase):
 
     def test_rustc(self):
         support.require_program("rustc")
-        self.assert_nearly_all_reach_a_true_root(programs.rustc(2), self.C_ROOTS)
+        self.assert_nearly_all_reach_a_true_root(programs.rustc(5), self.C_ROOTS)
 
     def test_sqlite(self):
         self.assert_nearly_all_reach_a_true_root(programs.sqlite(1.5), self.C_ROOTS)
@@ -82,7 +82,7 @@ class Runtimes(support.TestCase):
 
     def test_node_names_compiled_code_above_native_frames(self):
         support.require_program("node")
-        command = programs.node(1)
+        command = programs.node(3)
         self.record(command[0], "--perf-basic-prof", *command[1:], cwd=self.folder)
         self.remove_perf_map_later(rows(self.trace, "--threads")[0]["pid"])
         stacks = folded(self.trace, "--focus", "longestChain")
