@@ -91,6 +91,10 @@ static unsigned int transfer(struct arm_machine *machine, const struct arm_instr
 {
 	uint32_t address = machine->registers[ARM_SP] + instruction->offset;
 
+	/* This is the next function's prologue: the path has run past a call that never returns. */
+	if (instruction->operation == ARM_STORE && (int32_t)instruction->amount < 0 &&
+	    (instruction->registers & 1U << ARM_LR) && machine->registers[ARM_LR] == ARM_UNKNOWN)
+		return DEAD_END;
 	machine->registers[ARM_SP] += instruction->amount;
 	if (instruction->operation == ARM_STORE)
 		return store(machine, instruction->registers, address, instruction->stride)

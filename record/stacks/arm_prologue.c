@@ -14,14 +14,25 @@ static bool may_start_instruction(struct arm_paths *paths, uint32_t address)
 	       (uint16_t)before < 0xf000 || (uint16_t)before > 0xf8ff;
 }
 
-/* Constants lie between instructions, and can look like any. Code before them loads them. */
-static bool is_constant(struct arm_paths *paths, uint32_t address, uint32_t step)
+/* The nearest place before `start` that looks like a load of the word at `address`; or 0. */
+static uint32_t find_load(struct arm_paths *paths, uint32_t address, uint32_t start, uint32_t step)
 {
 	uint32_t word;
 
-	for (uint32_t back = step;
-	     back <= CONSTANT_REACH && arm_paths_read(paths, address - back, &word); back += step) {
-		if (arm_loads_constant(word, address - back, address))
+	for (uint32_t at = start - step;
+	     address - at <= CONSTANT_REACH && arm_paths_read(paths, at, &word); at -= step) {
+		if (arm_loads_constant(word, at, address))
+			return at;
+	}
+	return 0;
+}
+
+/* Constants lie between instructions, and can look like any, even a load. Code before loads them.
+ */
+static bool is_constant(struct arm_paths *paths, uint32_t address, uint32_t step)
+{
+	for (uint32_t load = address; (load = find_load(paths, address, load, step));) {
+		if (!find_load(paths, load, load, step))
 			return true;
 	}
 	return false;

@@ -23,10 +23,10 @@ def places(library, is_thumb):
 
 
 class CodeReadingTest(support.TestCase):
-    def check(self, mode):
+    def check(self, mode, subject=SUBJECT):
         library, comparer = self.folder / "subject.so", self.folder / "compare"
         flags = ("-O2", "-g", "-fPIC", "-shared", "-fstack-protector-strong", mode, *INCLUDES)
-        support.run("arm-linux-gnueabihf-gcc", *flags, *SUBJECT, "-o", library)
+        support.run("arm-linux-gnueabihf-gcc", *flags, *subject, "-o", library)
         source = support.ROOT / "tests/guest/compare_arm_frames.c"
         archives = (support.BUILD / "librec.a", support.BUILD / "libshared.a")
         libraries = ("-lbpf", "-ldw", "-lelf", "-liberty", "-lzstd", "-llzma", "-lz")
@@ -46,3 +46,6 @@ class CodeReadingTest(support.TestCase):
 
     def test_arm(self):
         self.check("-marm")
+
+    def test_a_constant_that_looks_like_a_load_hides_no_prologue(self):
+        self.check("-mthumb", ["-nostdlib", support.WORKLOADS / "thumb_constants.s"])
