@@ -56,7 +56,7 @@ class AgreementTest(FrequencyCase):
         stats = f"{POLICIES}/policy0/stats"
         plan = schedule(0, {1400: 50, 2600: 200, 5400: 100, 3400: 150})
         printed = self.record_in_guest(
-            f"-q -F 499 sh -c 'echo 1 >{stats}/reset; steps 8 {plan}; cat {stats}/time_in_state'"
+            f"-q -F 499 sh -c 'echo 1 >{stats}/reset; steps 20 {plan}; cat {stats}/time_in_state'"
         )
         ticks = {khz[:-3]: int(count) for khz, count in re.findall(r"(\d+) (\d+)", printed)}
         self.assertEqual(self.origin(), ("bpf", "requested"))
@@ -69,9 +69,11 @@ class AgreementTest(FrequencyCase):
         self.background(f"while :; do steps 1 {busy} {set_clock(0, 800)}; sleep 0.1; done")
         printed = self.record_in_guest("-a -F 251 --stacks none cpufreq -d 5 -f 499")
         rows = re.findall(r"(\d+) +: (\d+)", printed.partition("syswide")[2])
-        with_idle = self.histogram("syswide", "--idle")
+        # bcc samples only once it has compiled its program.
+        window = ("--time", f"{float(support.info(self.trace)['duration_s']) - 5}..")
+        with_idle = self.histogram("syswide", "--idle", *window)
         self.assert_within_2_points(with_idle, {mhz: int(count) for mhz, count in rows})
-        busy_only = self.histogram("syswide")
+        busy_only = self.histogram("syswide", *window)
         self.assertLess(busy_only["800"], with_idle["800"] / 2)
 
 
