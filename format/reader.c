@@ -8,6 +8,7 @@
 #include "format/foreign.h"
 
 #define READ_SIZE (256 << 10)
+#define SECTOR_SIZE 512
 #define MAX_DEFERRED_SIZE (16 << 20)
 #define FREE_WASTED_SIZE (4ULL * TRACE_MAX_BLOCK_SIZE)
 #define STACK_COLUMNS                                                       \
@@ -169,16 +170,32 @@ static bool starts_segment(const struct block_header *header)
 	return header->kind == BLOCK_KIND_DATA && (header->flags & BLOCK_STARTS_SEGMENT);
 }
 
+/*
+ * After a power cut, a file may have its new length and zeros for its last bytes. Those start with
+ * a write, which is a block, or with a sector.
+ */
+static bool was_never_written(uint64_t block_start, uint64_t block_end, uint64_t zeros_start,
+			      uint64_t file_end)
+{
+	return zeros_start == block_start ||
+	       roundup(zeros_start, SECTOR_SIZE) < MIN(block_end, file_end);
+}
+
 /* Moves on to the next recording or segment, and reports the damage at the current byte. */
 static enum trace_step skip_damage(struct trace_reader *reader, struct error *error)
 {
 	uint64_t offset = reader->position.bytes_read;
 	struct block_header header;
 	uint32_t version;
+	uint64_t block_end = offset + BLOCK_HEADER_SIZE +
+			     (is_at_block(reader, &header) ? header.payload_size : 0);
+	uint64_t zeros_start = offset;
 
 	for (; fill(reader, 1); consume(reader, 1)) {
 		bool has_moved = reader->position.bytes_read > offset;
 
+		if (*next_bytes(reader))
+			zeros_start = reader->position.bytes_read + 1;
 		if (has_moved && looks_like(reader, FILE_MAGIC) &&
 		    is_at_file_header(reader, &version))
 			break;
@@ -189,6 +206,9 @@ static enum trace_step skip_damage(struct trace_reader *reader, struct error *er
 		reader->is_open = !(header.flags & BLOCK_ENDS_TRACE);
 	}
 	reader->segment_is_whole = false;
+	if (reader->is_open && !available(reader) &&
+	    was_never_written(offset, block_end, zeros_start, reader->position.bytes_read))
+		return STEP_AGAIN;
 	error_prepend(error, "damaged at byte %" PRIu64 " (%" PRIu64 " bytes skipped)", offset,
 		      reader->position.bytes_read - offset);
 	return TRACE_STEP_DAMAGE;

@@ -5,6 +5,8 @@ from scripted_trace import COUNT, Trace
 from support import folded, info, rep, rows, workload
 
 COLUMNS = "base_ms new_ms delta_ms base_pct new_pct significant function module".split()
+# Time in the kernel really does differ between runs on a busy machine.
+USER_TIME = ("-e", "cpu-clock:u")
 
 
 def marked(changes):
@@ -20,9 +22,9 @@ class Diff(support.TestCase):
 
     def record_pair(self, old_ms, new_ms):
         """Of two builds, under two names."""
-        old = self.record("-F", 4000, workload("phases.c", "-no-pie"), *old_ms)
+        old = self.record(*USER_TIME, "-F", 4000, workload("phases.c", "-no-pie"), *old_ms)
         old = old.rename(self.folder / "old.trc")
-        return self.record("-F", 3000, workload("phases.c"), *new_ms), "--diff", old
+        return self.record(*USER_TIME, "-F", 3000, workload("phases.c"), *new_ms), "--diff", old
 
     @support.compares_times
     def test_function_made_a_fifth_slower_heads_the_diff(self):

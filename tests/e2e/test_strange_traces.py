@@ -121,6 +121,19 @@ class Damage(TestCase):
                 self.assertEqual((facts["finished"], int(facts["samples"])), ("no", wanted))
                 self.assertIn("unfinished", rep(self.trace, "--top").stderr)
 
+    def test_the_zeros_that_a_power_cut_leaves_are_a_cut_and_others_are_damage(self):
+        content, blocks = RECORDED.read_bytes(), trace_file.Trace(RECORDED).blocks
+        block = max(blocks[:-1], key=lambda block: block.size)
+        end = block.offset + block.size
+        samples = info(self.holding(content[: block.offset]))["samples"]
+        for written in (block.offset, (end - 8) // 512 * 512):
+            self.assertGreaterEqual(written, block.offset)
+            facts = info(self.holding(content[:written].ljust(end + 100, b"\0")))
+            found = facts["finished"], facts["damaged"], facts["samples"]
+            self.assertEqual(found, ("no", "no", samples))
+        for damaged in (content[: block.offset].ljust(end, b"\0") + content[end:], content + b"\0"):
+            self.assertEqual(info(self.holding(damaged), status=1)["damaged"], "yes")
+
     def test_a_flipped_bit_fails_every_view(self):
         content = RECORDED.read_bytes()
         for index, view in enumerate(VIEWS * 4):

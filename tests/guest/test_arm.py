@@ -42,7 +42,7 @@ class ArmTest(support.TestCase):
         guest.put(machines.BUILD / recorder / "rec", "/tmp/arm/rec")
         guest.put(workload, "/tmp/arm/arm_frames")
         status, trace, errors = guest.run(
-            f"/tmp/arm/rec -F 4000 {options} -o - -- /tmp/arm/arm_frames 50", timeout=600
+            f"/tmp/arm/rec -F 4000 {options} -o - -- /tmp/arm/arm_frames 120", timeout=600
         )
         self.assertEqual(status, 0, errors)
         self.trace.write_bytes(trace)
