@@ -89,13 +89,21 @@ void model_add_fact(struct model *model, const struct trace_fact *fact)
 		known->value = origin->recording_count > 1 ? "mixed" : new.value;
 }
 
+/* Returns the number of facts if none has that key. */
+static size_t find_fact(const struct model *model, const char *key)
+{
+	size_t id = 0;
+
+	while (id < model->facts.count && strcmp(model->facts.items[id].key, key) != 0)
+		id++;
+	return id;
+}
+
 uint32_t model_count_fact(const struct model *model, const char *key)
 {
-	for (size_t id = 0; id < model->facts.count; id++) {
-		if (!strcmp(model->facts.items[id].key, key))
-			return model->fact_origins.items[id].recording_count;
-	}
-	return 0;
+	size_t id = find_fact(model, key);
+
+	return id < model->facts.count ? model->fact_origins.items[id].recording_count : 0;
 }
 
 bool model_has_meter(const struct model *model, const char *meter)
@@ -109,11 +117,9 @@ bool model_has_meter(const struct model *model, const char *meter)
 
 const char *model_fact(const struct model *model, const char *key, const char *otherwise)
 {
-	vector_for_each (fact, &model->facts) {
-		if (!strcmp(fact->key, key))
-			return fact->value;
-	}
-	return otherwise;
+	size_t id = find_fact(model, key);
+
+	return id < model->facts.count ? model->facts.items[id].value : otherwise;
 }
 
 /* Frees the key. Parts of a key are printable, so a newline can stand between them. */

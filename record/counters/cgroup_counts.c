@@ -68,6 +68,12 @@ static struct watched *find_parent(const struct cgroup_counts *counts, const cha
 }
 
 /* One that cannot be counted is kept all the same, and its readings say so. */
+static void watch_shared(struct cgroup_counts *counts, struct watched *watched, struct error *error)
+{
+	watched->last = shared_counters_watch(counts->shared, watched->id, error);
+	watched->is_known = watched->last != NULL;
+}
+
 static bool watch(struct cgroup_counts *counts, const struct cgroup *cgroup, struct error *error)
 {
 	struct watched *watched = memory_new(struct watched);
@@ -79,9 +85,9 @@ static bool watch(struct cgroup_counts *counts, const struct cgroup *cgroup, str
 	vector_push(&counts->watched, watched);
 	map_put_pointer(&counts->watched_of_id, cgroup->id, watched);
 	if (counts->shared)
-		watched->last = shared_counters_watch(counts->shared, cgroup->id, error);
-	watched->is_known =
-		counts->shared ? watched->last != NULL : open_own_counters(counts, watched, error);
+		watch_shared(counts, watched, error);
+	else
+		watched->is_known = open_own_counters(counts, watched, error);
 	if (watched->is_known)
 		return true;
 	counter_set_deinit(&watched->set);
@@ -278,13 +284,11 @@ static void use_freed_room(struct cgroup_counts *counts)
 {
 	struct error error;
 
+	if (!counts->shared)
+		return;
 	vector_for_each (entry, &counts->watched) {
-		struct watched *watched = *entry;
-
-		if (!counts->shared || watched->last)
-			continue;
-		watched->last = shared_counters_watch(counts->shared, watched->id, &error);
-		watched->is_known = watched->last != NULL;
+		if (!(*entry)->last)
+			watch_shared(counts, *entry, &error);
 	}
 }
 

@@ -117,8 +117,7 @@ bool comparison_make(struct comparison *comparison, struct report *report,
 		return false;
 	if (only_one_has_kernel(&comparison->baseline, report))
 		log_error("warning: only one of the traces has time in the kernel; record both as "
-			  "the "
-			  "same user, or with -e cpu-clock:u");
+			  "the same user, or with -e cpu-clock:u");
 	matching_init(&comparison->matching, &comparison->baseline.model, &report->model);
 	vector_extend(&comparison->stacks, comparison->matching.joint.stacks.all.count);
 	add_side(comparison, SIDE_BASE, &comparison->base, comparison->base_scale);
