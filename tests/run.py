@@ -16,6 +16,7 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
+import retries
 import support
 
 TESTS = Path(__file__).resolve().parent
@@ -51,10 +52,10 @@ def run_cmocka(source, counts):
 
 
 def give_up(*_):
-    raise AssertionError(f"still running after {LONGEST_TEST} s")
+    raise RuntimeError(f"still running after {LONGEST_TEST} s")
 
 
-class TimedResult(unittest.TextTestResult):
+class TimedResult(retries.Result):
     def startTest(self, test):
         self.started = time.monotonic()
         signal.signal(signal.SIGALRM, give_up)
@@ -76,11 +77,20 @@ def run_unittest(folder, pattern, word, counts):
     runner = unittest.TextTestRunner(
         sys.stdout, descriptions=False, verbosity=2, resultclass=TimedResult
     )
-    result = runner.run(loader.discover(str(folder), pattern))
-    for test, reason in result.skipped:
-        count_skip(counts, test.id(), reason)
-    counts["passed"] += getattr(result, "passed", 0)
-    counts["failed"] += len(result.failures) + len(result.errors)
+    suite = loader.discover(str(folder), pattern)
+    for tries_left in reversed(range(retries.TRIES)):
+        result = runner.run(suite)
+        again = result.excuses if tries_left else {}
+        for test, reason in result.skipped:
+            count_skip(counts, test.id(), reason)
+        failed = {getattr(test, "test_case", test) for test, _ in result.failures + result.errors}
+        counts["passed"] += getattr(result, "passed", 0)
+        counts["failed"] += len(failed - again.keys())
+        if not again:
+            return
+        for test, excuse in again.items():
+            print(f"trying again: {test.id()}: {excuse}")
+        suite = loader.loadTestsFromNames(test.id() for test in again)
 
 
 def main():

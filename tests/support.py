@@ -61,6 +61,15 @@ def words(command):
     return [word if isinstance(word, bytes) else str(word) for word in command]
 
 
+class WrongExit(Exception):
+    """Not an assertion, so that a crash never gets a second try."""
+
+
+def check_exit(process, status, errors):
+    if process.returncode != status:
+        raise WrongExit(f"{process.args} exited with {process.returncode}, not {status}:\n{errors}")
+
+
 def run(*command, status=0, text=True, **options):
     """Runs a command to its end. `status` is the exit status that it must have, or None."""
     if "input" not in options:
@@ -69,10 +78,8 @@ def run(*command, status=0, text=True, **options):
     options.setdefault("stderr", subprocess.PIPE)
     options.setdefault("timeout", TIMEOUT)
     result = subprocess.run(words(command), text=text, **options)
-    if status is not None and result.returncode != status:
-        raise AssertionError(
-            f"{result.args} exited with {result.returncode}, not {status}:\n{result.stderr}"
-        )
+    if status is not None:
+        check_exit(result, status, result.stderr)
     return result
 
 
@@ -128,20 +135,9 @@ def wait_until(condition, what):
 
 
 def compares_times(test):
-    """A host that stalls our CPU adds CPU time without samples, so such a test gets three tries."""
-
-    @functools.wraps(test)
-    def try_thrice(case):
-        for _ in range(2):
-            try:
-                return test(case)
-            except AssertionError as failure:
-                print(f"(again, after: {failure})", end=" ", flush=True)
-                case.doCleanups()
-                case.setUp()
-        return test(case)
-
-    return try_thrice
+    """Marks a test that a stall of the host can fail, as that adds CPU time without samples."""
+    test.compares_times = True
+    return test
 
 
 class TestCase(unittest.TestCase):
@@ -183,7 +179,8 @@ class TestCase(unittest.TestCase):
     def finish(self, process, status=0):
         """Waits for a started process, and returns its standard error."""
         errors = process.stderr.read() if process.stderr else ""
-        self.assertEqual(process.wait(TIMEOUT), status, errors)
+        process.wait(TIMEOUT)
+        check_exit(process, status, errors)
         return errors
 
     def as_ordinary_user(self, *programs):

@@ -57,6 +57,18 @@ class Shapes(StackCase):
                 self.assertEqual(from_main(stack), ("main", "too_deep", "hot"))
         self.assertIn("truncated", support.rep(self.trace).stdout)
 
+    def test_a_missing_page_truncates_a_stack_whose_callers_were_seen_just_before(self):
+        self.assertEqual(
+            {
+                (end, from_main(stack))
+                for end, stack in self.through(self.shape("loses_a_page"), "hot")
+            },
+            {
+                ("root", ("main", "loses_a_page", "hot")),
+                ("truncated", ("[incomplete]", "loses_a_page", "behind_hole", "hot")),
+            },
+        )
+
     def test_a_handler_goes_on_through_the_interrupted_code(self):
         for end, stack in self.through(self.shape("in_handler"), "hot"):
             callers = from_main(stack)
