@@ -10,22 +10,21 @@
 /* Stands for all nameless functions of a module that was rebuilt, which moves their addresses. */
 #define UNNAMED "[unnamed]"
 
-/* The module of the same name; the same build of it, if there are several. */
-static const struct module *find_twin(const struct model *model, const struct module *module)
-{
-	const struct module *twin = NULL;
-
-	vector_for_each (other, &model->modules) {
-		if (!strcmp(other->name, module->name) &&
-		    (!twin || !strcmp(other->build_id, module->build_id)))
-			twin = other;
-	}
-	return twin;
-}
+#define BOTH_SIDES (1U << SIDE_BASE | 1U << SIDE_NEW)
 
 struct module_match {
 	const char *key;
 	bool is_same_build;
+};
+
+struct matcher {
+	struct model *joint;
+	regex_t suffixes;
+	struct interner keys; /* numbers the joint functions */
+	size_t first_of_side; /* of those that the side being matched has added */
+	struct interner module_texts;
+	struct map sides; /* by a module's name, or name and build: a bit for each that has it */
+	struct map lone_stems; /* of the names that only one side has */
 };
 
 /* Of a name without its version. */
@@ -34,41 +33,59 @@ static size_t stem_length(const struct module *module)
 	return strcspn(module->name, ".-0123456789");
 }
 
-static bool has_lone_relative(const struct module *module, const struct model *model,
-			      const struct model *other)
+static uint32_t name_key(struct matcher *matcher, const struct module *module, const char *build_id)
 {
-	size_t length = stem_length(module);
+	AUTO_FREE char *text = string_format("%s/%s", module->name, build_id);
 
-	vector_for_each (relative, &model->modules) {
-		if (length && stem_length(relative) == length &&
-		    !strncmp(relative->name, module->name, length) && !find_twin(other, relative))
-			return true;
+	return interner_index(&matcher->module_texts, text);
+}
+
+static uint32_t stem_key(struct matcher *matcher, const struct module *module)
+{
+	AUTO_FREE char *stem = string_copy_prefix(module->name, stem_length(module));
+
+	return interner_index(&matcher->module_texts, stem);
+}
+
+/* With "" for the build id, any build will do. */
+static bool is_on_both_sides(struct matcher *matcher, const struct module *module,
+			     const char *build_id)
+{
+	return map_get(&matcher->sides, name_key(matcher, module, build_id)) == BOTH_SIDES;
+}
+
+static void index_modules(struct matcher *matcher, const struct model *const *models)
+{
+	for (enum side side = 0; side < SIDES; side++) {
+		vector_for_each (module, &models[side]->modules) {
+			*map_slot(&matcher->sides, name_key(matcher, module, "")) |= 1U << side;
+			*map_slot(&matcher->sides, name_key(matcher, module, module->build_id)) |=
+				1U << side;
+		}
 	}
-	return false;
+	for (enum side side = 0; side < SIDES; side++) {
+		vector_for_each (module, &models[side]->modules) {
+			if (stem_length(module) && !is_on_both_sides(matcher, module, ""))
+				*map_slot(&matcher->lone_stems, stem_key(matcher, module)) = true;
+		}
+	}
 }
 
 /*
  * Modules that only one trace has share a key, so that `app-old` meets `app-new`, and
  * `libz.so.1.2` meets `libz.so.1.3`. They still do if some process has kept the old one in use.
  */
-static struct module_match match_module(const struct module *module, const struct model *model,
-					const struct model *other)
+static struct module_match match_module(struct matcher *matcher, const struct module *module)
 {
-	const struct module *twin = find_twin(other, module);
-
-	if (!twin || has_lone_relative(module, model, other) ||
-	    has_lone_relative(module, other, model))
+	if (!is_on_both_sides(matcher, module, "") ||
+	    map_get(&matcher->lone_stems, stem_key(matcher, module)))
 		return (struct module_match){ "/" };
-	return (struct module_match){ module->name, *module->build_id && !strcmp(module->build_id,
-										 twin->build_id) };
-}
 
-struct matcher {
-	struct model *joint;
-	regex_t suffixes;
-	struct interner keys; /* numbers the joint functions */
-	size_t first_of_side; /* of those that the side being matched has added */
-};
+	bool is_same_build =
+		*module->build_id && is_on_both_sides(matcher, module, module->build_id);
+
+	return (struct module_match){ module->name, is_same_build };
+}
 
 static char *plain_name(const struct matcher *matcher, const char *name)
 {
@@ -104,8 +121,7 @@ static uint32_t match_function(struct matcher *matcher, const struct function *f
 	return id;
 }
 
-static void match_side(struct matcher *matcher, const struct model *model,
-		       const struct model *other, u32_vector *joint_stacks)
+static void match_side(struct matcher *matcher, const struct model *model, u32_vector *joint_stacks)
 {
 	AUTO_VECTOR VECTOR(struct module_match) modules = { 0 };
 	AUTO_FREE uint32_t *functions = memory_zeroed(model->functions.count, sizeof(*functions));
@@ -113,7 +129,7 @@ static void match_side(struct matcher *matcher, const struct model *model,
 
 	matcher->first_of_side = matcher->joint->functions.count;
 	vector_for_each (module, &model->modules)
-		vector_push(&modules, match_module(module, model, other));
+		vector_push(&modules, match_module(matcher, module));
 	for (uint32_t id = 0; modules.count && id < model->functions.count; id++)
 		functions[id] = match_function(matcher, &model->functions.items[id],
 					       model_module_of(model, id),
@@ -141,11 +157,15 @@ void matching_init(struct matching *matching, const struct model *base, const st
 	model_init(&matching->joint);
 	if (regcomp(&matcher.suffixes, SUFFIXES, REG_EXTENDED))
 		abort();
+	index_modules(&matcher, (const struct model *[]){ [SIDE_BASE] = base, [SIDE_NEW] = new });
 	/* The new trace goes first, so that modules are shown under their new names. */
-	match_side(&matcher, new, base, &matching->stacks[SIDE_NEW]);
-	match_side(&matcher, base, new, &matching->stacks[SIDE_BASE]);
+	match_side(&matcher, new, &matching->stacks[SIDE_NEW]);
+	match_side(&matcher, base, &matching->stacks[SIDE_BASE]);
 	regfree(&matcher.suffixes);
 	interner_deinit(&matcher.keys);
+	interner_deinit(&matcher.module_texts);
+	map_deinit(&matcher.sides);
+	map_deinit(&matcher.lone_stems);
 }
 
 void matching_deinit(struct matching *matching)

@@ -107,6 +107,16 @@ class Diff(support.TestCase):
             ],
         )
 
+    def test_each_of_20000_modules_meets_its_twin(self):
+        old, new = Trace(), Trace()
+        for number in range(20000):
+            old.run(f"16@lib-{number}.so", 1)
+            new.run(f"16@lib-{number}.so", 1 + (number == 777))
+        changes = rows(*self.pair(old, new))
+        self.assertEqual(len(changes), 20000)
+        changed = [change["module"] for change in changes if change["delta_ms"] != "0.0"]
+        self.assertEqual(changed, ["lib-777.so"])
+
     def test_stacks_tell_which_caller_got_slower(self):
         old = Trace().run("a;copy", 500).run("b;copy", 500).run("gone", 7)
         pair = self.pair(old, Trace().run("b;copy", 900).run("a;copy", 500))
