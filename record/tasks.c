@@ -105,6 +105,7 @@ static void free_task(struct task_table *tasks, struct task *task)
 {
 	leave_process(tasks, task);
 	vector_push(&tasks->free_slots, task->slot);
+	map_deinit(&task->counts_seen);
 	free(task->comm);
 	free(task->process_comm);
 	free(task->cgroup);

@@ -41,6 +41,7 @@ struct task {
 	uint64_t unreported_runnable_ns;
 	uint64_t known_since_ns;
 	uint64_t exited_ns;
+	struct map counts_seen; /* as the decoder's, for streams that count each thread */
 
 	uint64_t serial;
 	uint32_t pid;

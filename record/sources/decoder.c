@@ -74,10 +74,9 @@ static void take_counts(struct decoder *decoder, struct task *task, const struct
 	for (uint64_t i = 0;
 	     record_parse_count(&record->stream->layout, record->fields.counts, i, &count); i++) {
 		struct stream *member = stream_of_id(decoder, count.id);
-		uint32_t counter = member->counts_each_thread ? (uint32_t)task->serial : 0;
-		uint64_t *seen = map_slot(
-			&decoder->counts_seen,
-			map_key_of_pair((uint32_t)(member - decoder->streams.items), counter));
+		uint64_t *seen = map_slot(member->counts_each_thread ? &task->counts_seen
+								     : &decoder->counts_seen,
+					  (uint64_t)(member - decoder->streams.items));
 		uint64_t added = count.value - MIN(count.value, *seen ? *seen - 1 : 0);
 
 		*seen = clock_after(count.value, 1);

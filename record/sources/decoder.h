@@ -25,7 +25,7 @@ struct decoder {
 	struct collector *collector;
 	VECTOR(struct stream) streams;
 	struct map stream_of_id; /* an index plus 1 */
-	struct map counts_seen;  /* by stream and thread: the latest value in a sample, plus 1 */
+	struct map counts_seen;  /* by stream: the latest value in a sample, plus 1 */
 	bool layouts_differ;
 	uint64_t time_ns;                          /* of the latest record */
 	uint64_t lost_in_advance[TRACE_GAP_KINDS]; /* counted, though a record of it may yet come */
