@@ -35,7 +35,8 @@ void reading_totals_add(struct reading_totals *totals, const struct model *model
 
 void reading_totals_clear(struct reading_totals *totals)
 {
-	totals->by_series.count = 0;
+	vector_for_each (id, &totals->series)
+		totals->by_series.items[*id] = (struct reading_total){ 0 };
 	totals->series.count = 0;
 }
 
