@@ -97,6 +97,12 @@ static inline uint32_t cursor_u32(struct cursor *cursor)
 	return (uint32_t)cursor_number(cursor, sizeof(uint32_t));
 }
 
+/* A part that has its size before it, in 32 bits. */
+static inline struct cursor cursor_sized_part(struct cursor *cursor)
+{
+	return cursor_part(cursor, cursor_u32(cursor));
+}
+
 static inline uint64_t cursor_u64(struct cursor *cursor)
 {
 	return cursor_number(cursor, sizeof(uint64_t));

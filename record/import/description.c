@@ -52,8 +52,7 @@ void description_add_event(struct description *description, struct cursor attr, 
 
 static const char *read_text(struct description *description, struct cursor *section)
 {
-	const char *text =
-		interner_bytes(&description->texts, cursor_part(section, cursor_u32(section)));
+	const char *text = interner_bytes(&description->texts, cursor_sized_part(section));
 
 	return *text ? text : NULL;
 }

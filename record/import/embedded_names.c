@@ -61,7 +61,7 @@ static void add_file(struct embedded_names *names, const char *path, uint64_t ki
 void embedded_names_add_simpleperf(struct embedded_names *names, struct cursor section)
 {
 	while (cursor_left(&section)) {
-		struct cursor entry = cursor_part(&section, cursor_u32(&section));
+		struct cursor entry = cursor_sized_part(&section);
 		const char *path = cursor_string(&entry, SIZE_MAX);
 		uint32_t kind = cursor_u32(&entry);
 		struct embedded_file file = { .code_address = cursor_u64(&entry) };
@@ -139,12 +139,12 @@ static void add_file_message(struct embedded_names *names, struct cursor message
 void embedded_names_add_simpleperf_2(struct embedded_names *names, struct cursor section)
 {
 	while (cursor_left(&section))
-		add_file_message(names, cursor_part(&section, cursor_u32(&section)));
+		add_file_message(names, cursor_sized_part(&section));
 }
 
 static const char *read_sized_text(struct embedded_names *names, struct cursor *section)
 {
-	return interner_bytes(&names->texts, cursor_part(section, cursor_u32(section)));
+	return interner_bytes(&names->texts, cursor_sized_part(section));
 }
 
 void embedded_names_add_hiperf(struct embedded_names *names, struct cursor section)
