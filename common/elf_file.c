@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "common/clock.h"
+#include "common/descriptors.h"
 #include "common/file.h"
 #include "common/text.h"
 
@@ -91,7 +92,8 @@ struct elf_file *elf_file_clone(const struct elf_file *file)
 		return elf_file_from_image(memcpy(memory_resize(NULL, size, 1), file->image, size),
 					   size);
 
-	struct elf_file *clone = elf_file_from_fd(fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+	struct elf_file *clone =
+		elf_file_from_fd(descriptors_warn_if_out(fcntl(file->fd, F_DUPFD_CLOEXEC, 0)));
 
 	if (clone)
 		clone->status = file->status;

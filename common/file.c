@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "common/descriptors.h"
 #include "common/parse.h"
 
 #define READ_SIZE 4096
@@ -88,7 +89,7 @@ bool file_write_all(int fd, const void *bytes, size_t size)
 
 int file_open_regular(const char *path, int flags, struct stat *status)
 {
-	AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC | flags);
+	AUTO_CLOSE int handle = descriptors_warn_if_out(open(path, O_PATH | O_CLOEXEC | flags));
 	char same_file[sizeof("/proc/self/fd/2147483647")];
 
 	if (handle < 0 || fstat(handle, status))
@@ -99,7 +100,7 @@ int file_open_regular(const char *path, int flags, struct stat *status)
 	}
 	/* O_NONBLOCK keeps the owner from holding us up with a lease. */
 	snprintf(same_file, sizeof(same_file), "/proc/self/fd/%d", handle);
-	return open(same_file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return descriptors_warn_if_out(open(same_file, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
 }
 
 static int compare_names(const void *a, const void *b)

@@ -1,6 +1,7 @@
 #include <malloc.h>
 
 #include "common/clock.h"
+#include "common/descriptors.h"
 #include "common/log.h"
 #include "common/text.h"
 #include "record/check.h"
@@ -63,6 +64,7 @@ static bool import(struct program *program, struct error *error)
 	    program->settings.keep_last_ns)
 		return error_usage(error, "--import converts one file as it is, so it takes no "
 					  "target, and no options that choose what to record");
+	descriptors_raise_limit();
 	return import_run(&program->import, &program->settings, error);
 }
 

@@ -2,9 +2,9 @@
 
 #include <sys/epoll.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
 #include "common/clock.h"
+#include "common/descriptors.h"
 #include "common/log.h"
 #include "record/facts.h"
 #include "record/signals.h"
@@ -36,18 +36,6 @@ struct recording {
 	uint64_t start_ns;
 	uint64_t tick_count;
 };
-
-/* Every thread needs descriptors on every CPU. The command was forked before, and keeps its limit.
- */
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
 
 static bool watch(struct recording *recording, int fd)
 {
@@ -240,7 +228,8 @@ bool recording_run(const struct settings *settings, const struct targets *target
 		settings, targets, meters, command, signal_fd, .epoll_fd = -1
 	};
 
-	raise_descriptor_limit();
+	/* The command has been forked, and keeps its limit. */
+	descriptors_raise_limit();
 	queue_init(&recording.queue);
 	recording.collector = collector_create(&recording.queue, NULL);
 	if (!open_all(&recording, error) || !start(&recording, error))

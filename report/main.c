@@ -1,3 +1,4 @@
+#include "common/descriptors.h"
 #include "common/log.h"
 #include "common/text.h"
 #include "report/views/view.h"
@@ -23,6 +24,7 @@ int main(int argc, char **argv)
 	struct error error;
 
 	text_init();
+	descriptors_raise_limit();
 	model_init(&report.model);
 
 	bool succeeded = query_parse(&query, argc, argv, &error) && answer(&report, &error);

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import io
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -81,6 +82,16 @@ def run(*command, status=0, text=True, **options):
     if status is not None:
         check_exit(result, status, result.stderr)
     return result
+
+
+def limits(**soft_and_hard):
+    """A `preexec_fn` that sets resource limits, such as `nofile=(1024, 4096)`."""
+
+    def apply():
+        for name, values in soft_and_hard.items():
+            resource.setrlimit(getattr(resource, f"RLIMIT_{name.upper()}"), values)
+
+    return apply
 
 
 def rec(*arguments, **options):

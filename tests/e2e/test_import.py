@@ -310,6 +310,29 @@ class Forms(PerfCase):
         self.assertEqual(list(self.folder.glob(".rec-*")), [])
 
 
+class ManyBinaries(PerfCase):
+    COUNT = 60
+
+    def setUp(self):
+        super().setUp()
+        plugin = workload("plugin.c", "-shared", "-fPIC", "-g", "-DSPIN_MS=20")
+        copies = [shutil.copy(plugin, self.folder / f"{n}.so") for n in range(self.COUNT)]
+        self.perf_record("-e", "cpu-clock", workload("lifecycles.c"), "plugins", *copies)
+        self.importing = ("--import", self.data, "-o", self.trace)
+
+    def test_names_and_lines_need_more_than_the_soft_limit_on_descriptors(self):
+        soft = {"preexec_fn": support.limits(nofile=(32, 1024))}
+        rec(*self.importing, **soft)
+        top = rows(self.trace, "--top", "--lines", **soft)
+        placed = {row["module"] for row in top if row["function"].startswith("work (plugin.c:")}
+        self.assertEqual(len(placed), self.COUNT)
+
+    def test_past_the_hard_limit_both_tools_name_the_cause_once(self):
+        hard = {"preexec_fn": support.limits(nofile=(32, 32))}
+        self.assertEqual(rec(*self.importing, **hard).stderr.count("ulimit -Hn"), 1)
+        self.assertEqual(rep(self.convert(), "--lines", **hard).stderr.count("ulimit -Hn"), 1)
+
+
 class OtherProjects(PerfCase):
     def setUp(self):
         super().setUp()

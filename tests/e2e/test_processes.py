@@ -8,15 +8,7 @@ import xml.etree.ElementTree
 
 import support
 import trace_file
-from support import folded, info, rec, rep, rows, run, workload
-
-
-def limits(**soft_and_hard):
-    def apply():
-        for name, values in soft_and_hard.items():
-            resource.setrlimit(getattr(resource, f"RLIMIT_{name.upper()}"), values)
-
-    return apply
+from support import folded, info, limits, rec, rep, rows, run, workload
 
 
 class ProcessCase(support.TestCase):
