@@ -11,6 +11,7 @@ import scale
 import support
 
 MIB = 1 << 20
+STEPS_A_STRETCH = 7
 VIEWS = ("--top", "--stacks", "--threads", "--hist cpufreq")
 
 
@@ -29,23 +30,26 @@ def large(bench):
         bench.add("its peak memory", peak, "MiB")
 
 
+def usage_after(recorder, processes):
+    print("churn", processes, file=recorder.stdin)
+    recorder.stdout.readline()
+    time.sleep(2)
+    return scale.own_memory(recorder.pid) / MIB, scale.descriptor_count(recorder.pid)
+
+
 def churn(bench):
-    processes = 50 if bench.is_quick else 2500
+    """Memory grows until a segment is full, so each stretch is a little longer than one."""
+    step = 10 if bench.is_quick else 5000
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     command = [support.REC, "-q", "-o", bench.folder / "churn.trc", support.workload("obedient.c")]
     with subprocess.Popen(command, **pipes) as recorder:
         first = None
-        for total in (processes, 2 * processes, 3 * processes):
-            print("churn", processes, file=recorder.stdin)
-            recorder.stdout.readline()
-            time.sleep(2)
-            memory, count = scale.own_memory(recorder.pid) / MIB, scale.descriptor_count(
-                recorder.pid
-            )
+        for stretch in (1, 2, 3):
+            usages = [usage_after(recorder, step) for _ in range(STEPS_A_STRETCH)]
+            memory, count = map(max, zip(*usages))
             first = first or (memory, count)
-            bench.add(
-                f"`rec`'s memory after {total:,} JIT processes", memory, "MiB", at_most=first[0] + 4
-            )
+            title = f"`rec`'s most memory up to {stretch * STEPS_A_STRETCH * step:,} JIT processes"
+            bench.add(title, memory, "MiB", at_most=first[0] + 1)
             bench.add("its descriptors", count, "", at_most=first[1] + 4)
 
 
