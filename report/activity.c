@@ -67,10 +67,8 @@ char *activity_plot(struct activity *activity, const struct report *report, size
 
 	if (!activity->to_us)
 		return NULL;
-	if (!filter_has_time(&report->query->filter)) {
-		cover(activity, 0);
-		cover(activity, report->totals.duration_us);
-	}
+	cover(activity, report->totals.chosen_from_us);
+	cover(activity, report->totals.chosen_to_us);
 
 	uint64_t period_ns = report->model.events.items[report->event].period_ns;
 	uint64_t bar_us = MAX(period_ns / NS_PER_US * LEAST_SAMPLES_IN_A_BAR, 1);

@@ -47,6 +47,8 @@ void evidence_add_samples(struct evidence *evidence, const struct report *report
 	for (const struct sample *sample = samples; sample < samples + count; sample++) {
 		bool is_wait = event_is_wait(&model->events.items[sample->event]);
 
+		evidence->stack_count += !is_wait;
+		evidence->ends[sample->end] += !is_wait;
 		if (!is_wait || !report->query->with_waits)
 			tally_add(&evidence->stacks, 0, sample->stack, sample->weight);
 		if (!is_wait && model_task_of(model, sample->thread)->tid)

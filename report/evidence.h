@@ -27,7 +27,9 @@ struct evidence {
 	struct tally clocked; /* the number of samples whose clock is known, by task and CPU */
 	VECTOR(struct task_evidence) tasks;
 	VECTOR(struct cpu_clocks) cpus; /* by evidence_cpu_key */
-	uint64_t samples;
+	uint64_t samples;               /* without waits and idle time */
+	uint64_t stack_count;           /* without waits */
+	uint64_t ends[STACK_END_SLOTS];
 	struct reading_totals readings;
 	double hottest_celsius;
 	const char *hottest_scope; /* NULL if no temperature was read */

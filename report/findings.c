@@ -9,7 +9,7 @@
 #define NOTABLE_PERCENT 1
 #define MODULES_LISTED 4
 
-static void find_incomplete_stacks(const struct report *report, string_vector *findings)
+static void find_incomplete_stacks(const struct evidence *evidence, string_vector *findings)
 {
 	static const char *const explanations[STACK_END_SLOTS] = {
 		[STACK_END_TRUNCATED] = "are truncated: they go deeper than the bytes that were "
@@ -22,16 +22,17 @@ static void find_incomplete_stacks(const struct report *report, string_vector *f
 		[STACK_END_UNSUPPORTED_ABI] =
 			"are of tasks whose ABI this build of rec cannot unwind",
 	};
-	const struct totals *totals = &report->totals;
 
 	for (unsigned int end = 0; end < STACK_END_SLOTS; end++) {
-		uint64_t count = totals->ends[end];
+		uint64_t count = evidence->ends[end];
 
-		if (explanations[end] && count && count * 100 >= totals->samples * NOTABLE_PERCENT)
-			vector_push(findings,
-				    string_format("%" PRIu64 " stacks (%.1f%%) %s.", count,
-						  100 * (double)count / (double)totals->samples,
-						  explanations[end]));
+		if (explanations[end] && count &&
+		    count * 100 >= evidence->stack_count * NOTABLE_PERCENT)
+			vector_push(
+				findings,
+				string_format("%" PRIu64 " stacks (%.1f%%) %s.", count,
+					      100 * (double)count / (double)evidence->stack_count,
+					      explanations[end]));
 	}
 }
 
@@ -126,9 +127,10 @@ void findings_collect(struct evidence *evidence, const struct report *report,
 				report->model.events.items[report->event].period_ns, findings);
 	find_starved_thread(report, findings);
 	find_multiplexing(evidence, &report->model, findings);
-	find_incomplete_stacks(report, findings);
+	find_incomplete_stacks(evidence, findings);
 	find_missing_names(&report->model, &evidence->stacks, findings);
-	if (totals->samples && (!strcmp(kernel_sampled, "no") || !strcmp(kernel_sampled, "mixed")))
+	if (totals->samples &&
+	    (!strcmp(kernel_sampled, "no") || !strcmp(kernel_sampled, MODEL_MIXED)))
 		vector_push(findings,
 			    string_format("Time in the kernel was not sampled%s, though cpu_ms "
 					  "includes it; that needs root or CAP_PERFMON.",

@@ -86,7 +86,7 @@ void model_add_fact(struct model *model, const struct trace_fact *fact)
 	origin->recording_count += origin->latest_recording != model->recording_count;
 	origin->latest_recording = model->recording_count;
 	if (known->value != new.value)
-		known->value = origin->recording_count > 1 ? "mixed" : new.value;
+		known->value = origin->recording_count > 1 ? MODEL_MIXED : new.value;
 }
 
 /* Returns the number of facts if none has that key. */
@@ -162,9 +162,9 @@ static uint32_t add_task(struct model *model, const struct trace_thread *thread,
 			vector_push(&model->processes,
 				    { thread->pid, model_text(model, thread->process_comm) });
 		model->processes.items[process].has_main_thread |= thread->tid == thread->pid;
-		vector_push(&model->tasks, { .tid = thread->tid, .process = process });
+		vector_push(&model->tasks,
+			    { .tid = thread->tid, .process = process, .comm = comm });
 	}
-	model->tasks.items[id].comm = comm;
 	if (thread->tid == thread->pid)
 		model->processes.items[model->tasks.items[id].process].comm = comm;
 	return id;

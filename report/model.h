@@ -37,7 +37,7 @@ struct process {
 struct task {
 	uint32_t tid;
 	uint32_t process;
-	const char *comm; /* its latest */
+	const char *comm; /* the latest that the filters let through */
 	uint64_t cpu_us;
 	uint64_t runnable_us; /* preempted, and waiting for a CPU */
 	bool has_cpu_time;
@@ -114,7 +114,9 @@ void model_start_recording(struct model *model);
 /* A lasting, printable copy. */
 const char *model_text(struct model *model, const char *raw);
 
-/* Where merged recordings disagree, the value is "mixed". */
+/* A fact's value where merged recordings disagree. */
+#define MODEL_MIXED "mixed"
+
 void model_add_fact(struct model *model, const struct trace_fact *fact);
 
 /* `otherwise` if no trace states it. */

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "common/clock.h"
@@ -25,6 +26,18 @@ struct input {
 	bool has_recording;
 };
 
+static void add_chosen_time(struct totals *totals, const struct selector *selector,
+			    uint64_t duration_us)
+{
+	uint64_t to_us = MIN(selector->window.to_us, duration_us);
+
+	if (selector->window.from_us >= to_us)
+		return;
+	if (!totals->chosen_to_us)
+		totals->chosen_from_us = selector->offset_us + selector->window.from_us;
+	totals->chosen_to_us = selector->offset_us + to_us;
+}
+
 static bool end_recording(struct report *report, struct selector *selector,
 			  const struct input *input, struct error *error)
 {
@@ -33,6 +46,7 @@ static bool end_recording(struct report *report, struct selector *selector,
 	if (!input->has_recording)
 		return true;
 	selector_end_recording(selector, duration_us);
+	add_chosen_time(&report->totals, selector, duration_us);
 	return duration_us < selector->window.ambiguous_us ||
 	       error_set(error,
 			 "the time of day in --time may be before it or within it; give both "

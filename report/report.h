@@ -22,11 +22,19 @@ struct totals {
 	uint64_t ends[STACK_END_SLOTS];
 	uint64_t gaps[TRACE_GAP_KINDS];
 	uint64_t duration_us;
+	uint64_t chosen_from_us; /* these two span what --time takes of that */
+	uint64_t chosen_to_us;
 	struct trace_wall_clock start;        /* of the first recording */
 	struct trace_wall_clock latest_start; /* of the one that is being read */
 	bool is_unfinished;
 	bool is_damaged;
 };
+
+/* Every timer is late now and then, and most kernels do not even count that. */
+static inline bool totals_has_many_skipped(const struct totals *totals)
+{
+	return totals->gaps[TRACE_GAP_SKIPPED_SAMPLES] > totals->samples / 100;
+}
 
 struct report {
 	struct query *query;

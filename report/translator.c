@@ -21,9 +21,12 @@ static uint32_t add_thread(struct translator *translator, const struct trace_thr
 	struct model *model = translator->model;
 	uint32_t id = model_add_thread(model, thread);
 	struct thread *identity = &model->threads.items[id];
+	struct task *task = &model->tasks.items[identity->task];
 
 	identity->is_selected = filter_selects_thread(&translator->query->filter, model, id);
-	model->tasks.items[identity->task].is_selected |= identity->is_selected;
+	task->is_selected |= identity->is_selected;
+	if (identity->is_selected)
+		task->comm = model->texts.strings.items[identity->comm];
 	return id;
 }
 

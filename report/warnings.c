@@ -5,9 +5,6 @@
 #include "common/log.h"
 #include "report/views/view.h"
 
-/* Every timer is late now and then, and most kernels do not even count that. */
-#define SAMPLES_FOR_EACH_HARMLESS_SKIP 100
-
 static void warn_of_gaps(const struct totals *totals)
 {
 	const uint64_t *gaps = totals->gaps;
@@ -19,7 +16,7 @@ static void warn_of_gaps(const struct totals *totals)
 			  " samples (%.1f%%) were lost while recording; a lower -F or a "
 			  "larger --ring-size avoids that",
 			  lost, 100 * (double)lost / ((double)lost + (double)totals->samples));
-	if (skipped > totals->samples / SAMPLES_FOR_EACH_HARMLESS_SKIP)
+	if (totals_has_many_skipped(totals))
 		log_error("warning: the kernel skipped %" PRIu64
 			  " samples (%.1f%%), as it does when its "
 			  "timer is late; a lower -F avoids that",
@@ -120,6 +117,23 @@ static void warn_of_lperf(const struct report *report)
 			"the samples arrived");
 }
 
+static void warn_of_waits(const struct report *report)
+{
+	const struct model *model = &report->model;
+	uint32_t count = model_count_fact(model, "off_cpu");
+
+	if (report->query->show == SHOW_CPU)
+		return;
+	if (count < model->recording_count)
+		log_error("warning: this shows only %" PRIu32
+			  " of the merged traces; the others have no waits",
+			  count);
+	if (report->query->view->needs_stacks &&
+	    !strcmp(model_fact(model, "off_cpu", ""), "durations"))
+		log_error("the waits in this trace have no stacks; recording those needs root or "
+			  "CAP_PERFMON");
+}
+
 void report_warn(const struct report *report)
 {
 	if (report->model.recording_count > 1)
@@ -132,8 +146,5 @@ void report_warn(const struct report *report)
 	warn_of_clock(report);
 	warn_of_lperf(report);
 	warn_of_selection(report);
-	if (report->query->show != SHOW_CPU && report->query->view->needs_stacks &&
-	    !strcmp(model_fact(&report->model, "off_cpu", ""), "durations"))
-		log_error("the waits in this trace have no stacks; recording those needs root or "
-			  "CAP_PERFMON");
+	warn_of_waits(report);
 }

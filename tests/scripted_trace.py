@@ -6,6 +6,7 @@ import support
 
 CLOCK, COUNT, BLOCKED, RUNNABLE = range(4)
 LEVEL, AMOUNT = range(2)
+SKIPPED_SAMPLES = 5
 
 
 class Trace:
@@ -16,7 +17,8 @@ class Trace:
         self.lines, self.ids = [], {}
         self.now_us = self.end_us = 0
         self.sampled = self.id_of("event", event, kind, period_us * 1000, 0)
-        self.fact("rate_hz", 10**6 // period_us)
+        if period_us:
+            self.fact("rate_hz", 10**6 // period_us)
 
     def put(self, *fields):
         self.lines.append("\t".join(map(str, fields)) + "\n")
@@ -94,8 +96,17 @@ class Trace:
         self.put("reading", self.now_us, series, value, self.now_us, ns, round(ns * running))
         return self
 
+    def skip(self, samples):
+        """As a late timer does."""
+        self.put("gap", SKIPPED_SAMPLES, samples)
+        return self
+
+    def rename(self, thread, name):
+        self.ids["tid"][name] = self.ids["tid"][thread]
+        return self
+
     def usage(self, thread, cpu_ms, runnable_ms):
-        self.put("usage", self.thread(thread), cpu_ms * 1000, runnable_ms * 1000)
+        self.put("usage", self.thread(thread), round(cpu_ms * 1000), runnable_ms * 1000)
         return self
 
     def write(self, path):

@@ -15,7 +15,8 @@ static bool has_gaps(const struct report *base)
 	const uint64_t *gaps = base->totals.gaps;
 
 	return gaps[TRACE_GAP_LOST_SAMPLES] || gaps[TRACE_GAP_THROTTLED] ||
-	       gaps[TRACE_GAP_UNOBSERVED] || gaps[TRACE_GAP_LOST_READINGS];
+	       gaps[TRACE_GAP_UNOBSERVED] || gaps[TRACE_GAP_LOST_READINGS] ||
+	       totals_has_many_skipped(&base->totals);
 }
 
 bool baseline_is_incomplete(const struct report *base)

@@ -44,6 +44,11 @@ static bool has_weight(const struct compared_side *side)
 	return false;
 }
 
+static bool agree_on(const struct report *base, const struct report *new, const char *fact)
+{
+	return !strcmp(model_fact(&base->model, fact, ""), model_fact(&new->model, fact, ""));
+}
+
 /* Numbers of samples mean the same only if both were taken in the same way. */
 static bool check_unweighted(const struct report *base, const struct report *new,
 			     struct error *error)
@@ -58,7 +63,8 @@ static bool check_unweighted(const struct report *base, const struct report *new
 	if (strcmp(a->name, b->name) != 0)
 		return error_set(error, "cannot compare %s with %s; record both with one -e",
 				 a->name, b->name);
-	return a->period_ns == b->period_ns ||
+	return (a->period_ns ? a->period_ns == b->period_ns
+			     : agree_on(base, new, "period") && agree_on(base, new, "rate_hz")) ||
 	       error_set(error, "cannot compare samples at two rates; leave out --unweighted");
 }
 
@@ -102,10 +108,18 @@ static void add_side(struct comparison *comparison, enum side side,
 	}
 }
 
-static void judge(struct change *change, double limit)
+static double coarseness_of(const struct change *total)
 {
-	change->is_significant =
-		noise_is_exceeded(change->sides[SIDE_BASE], change->sides[SIDE_NEW], limit);
+	const struct amount *sides = total->sides;
+
+	return (sides[SIDE_NEW].variance / sides[SIDE_NEW].value) /
+	       (sides[SIDE_BASE].variance / sides[SIDE_BASE].value);
+}
+
+static void judge(struct change *change, const struct change *total, double limit)
+{
+	change->is_significant = noise_is_exceeded(
+		change->sides[SIDE_BASE], change->sides[SIDE_NEW], coarseness_of(total), limit);
 }
 
 bool comparison_make(struct comparison *comparison, struct report *report,
@@ -122,7 +136,7 @@ bool comparison_make(struct comparison *comparison, struct report *report,
 	vector_extend(&comparison->stacks, comparison->matching.joint.stacks.all.count);
 	add_side(comparison, SIDE_BASE, &comparison->base, comparison->base_scale);
 	add_side(comparison, SIDE_NEW, new, 1);
-	judge(&comparison->total, noise_limit(1));
+	judge(&comparison->total, &comparison->total, noise_limit(1));
 	return true;
 }
 
@@ -169,7 +183,7 @@ void comparison_list(const struct comparison *comparison, bool by_function, chan
 	double limit = noise_limit(changes->count);
 
 	vector_for_each (change, changes)
-		judge(change, limit);
+		judge(change, &comparison->total, limit);
 	vector_sort(changes, compare_changes);
 }
 
@@ -177,15 +191,16 @@ void comparison_list(const struct comparison *comparison, bool by_function, chan
 static bool is_throughout(const struct change *total, const change_vector *functions)
 {
 	double base = total->sides[SIDE_BASE].value;
+	double growth = total->sides[SIDE_NEW].value / base;
 	double limit = noise_limit(functions->count);
 
 	if (functions->count < 2)
 		return false;
 	vector_for_each (function, functions) {
-		struct amount expected = amount_scaled(function->sides[SIDE_BASE],
-						       total->sides[SIDE_NEW].value / base);
+		struct amount expected = amount_scaled(function->sides[SIDE_BASE], growth);
 
-		if (noise_is_exceeded(expected, function->sides[SIDE_NEW], limit))
+		if (noise_is_exceeded(expected, function->sides[SIDE_NEW],
+				      coarseness_of(total) / growth, limit))
 			return false;
 	}
 

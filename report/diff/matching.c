@@ -95,13 +95,19 @@ static char *plain_name(const struct matcher *matcher, const char *name)
 	return string_copy_prefix(name, has_suffix ? (size_t)suffix.rm_so : strlen(name));
 }
 
+static const char *name_without_line(const struct function *function)
+{
+	return function->bare_name ? function->bare_name : function->name;
+}
+
 static uint32_t match_function(struct matcher *matcher, const struct function *function,
 			       const struct module *module, struct module_match match)
 {
 	struct model *joint = matcher->joint;
 	bool keeps_name = function->is_named || match.is_same_build;
-	AUTO_FREE char *name =
-		keeps_name ? plain_name(matcher, function->name) : string_copy(UNNAMED);
+	/* Any edit moves the lines below it. */
+	const char *shown_name = match.is_same_build ? function->name : name_without_line(function);
+	AUTO_FREE char *name = keeps_name ? plain_name(matcher, shown_name) : string_copy(UNNAMED);
 	/* With no name to go by, a renamed module must at least start as it did. */
 	int stem = keeps_name ? 0 : (int)stem_length(module);
 	AUTO_FREE char *key = string_format("%s\n%.*s\n%s", match.key, stem, module->name, name);
@@ -140,8 +146,9 @@ static void match_side(struct matcher *matcher, const struct model *model, u32_v
 		uint32_t caller = stacks[stacks[id].parent].function;
 		uint32_t parent = joint_stacks->items[stacks[id].parent];
 		/* `f` calling `f.part.0` is one frame in another build; `f` calling `f` is not. */
-		bool is_piece = parent != STACK_EMPTY && caller != function &&
-				functions[caller] == functions[function];
+		bool is_piece = parent != STACK_EMPTY && functions[caller] == functions[function] &&
+				strcmp(name_without_line(&model->functions.items[caller]),
+				       name_without_line(&model->functions.items[function])) != 0;
 
 		joint_stacks->items[id] = is_piece ? parent
 						   : stack_table_child(&matcher->joint->stacks,

@@ -18,9 +18,11 @@ double noise_limit(size_t comparisons)
 	return limit;
 }
 
-bool noise_is_exceeded(struct amount base, struct amount new, double limit)
+bool noise_is_exceeded(struct amount base, struct amount new, double coarseness, double limit)
 {
-	double sampling = limit * sqrt(base.variance + new.variance);
+	/* A coarse side that by chance has few samples shows too little of its noise. */
+	double if_equal = base.variance * coarseness + new.variance / coarseness;
+	double sampling = limit * sqrt(fmax(base.variance + new.variance, if_equal));
 	double between_runs = NOISE_BETWEEN_RUNS * (base.value + new.value) / 2;
 
 	return fabs(new.value - base.value) > hypot(sampling, between_runs);

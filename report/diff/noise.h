@@ -28,4 +28,5 @@ static inline struct amount amount_scaled(struct amount amount, double factor)
 /* In standard deviations: what chance rarely reaches in any one of so many comparisons. */
 double noise_limit(size_t comparisons);
 
-bool noise_is_exceeded(struct amount base, struct amount new, double limit);
+/* One sample of the new side stands for `coarseness` times as much as one of the base. */
+bool noise_is_exceeded(struct amount base, struct amount new, double coarseness, double limit);

@@ -53,6 +53,7 @@ static void put_header(struct pprof *pprof)
 		[SHOW_CPU] = "cpu", [SHOW_OFF] = "off_cpu", [SHOW_WALL] = "wall"
 	};
 	const struct report *report = pprof->report;
+	const struct totals *totals = &report->totals;
 	uint64_t ns = sample_ns(report);
 	Pprof__Profile piece = PPROF__PROFILE__INIT;
 	const char *shown = shown_names[report->query->show];
@@ -66,8 +67,11 @@ static void put_header(struct pprof *pprof)
 	piece.n_measures = ns ? 2 : 1;
 	piece.period_measure = measures[piece.n_measures - 1];
 	piece.period = ns ? (int64_t)ns : 1;
-	piece.start_unix_ns = (int64_t)(report->totals.start.unix_us * NS_PER_US);
-	piece.duration_ns = (int64_t)(report->totals.duration_us * NS_PER_US);
+	piece.start_unix_ns =
+		totals->start.unix_us
+			? (int64_t)((totals->start.unix_us + totals->chosen_from_us) * NS_PER_US)
+			: 0;
+	piece.duration_ns = (int64_t)((totals->chosen_to_us - totals->chosen_from_us) * NS_PER_US);
 	put(pprof, &piece);
 }
 

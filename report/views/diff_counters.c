@@ -106,8 +106,8 @@ static void put_change(struct output *output, const struct counter_change *chang
 	double base = change->values[SIDE_BASE];
 	double new = change->values[SIDE_NEW];
 	AUTO_FREE char *scope = string_copy_prefix(row->scope, (size_t)change->scope_length);
-	bool is_significant =
-		noise_is_exceeded(amount_of(change, SIDE_BASE), amount_of(change, SIDE_NEW), limit);
+	bool is_significant = noise_is_exceeded(amount_of(change, SIDE_BASE),
+						amount_of(change, SIDE_NEW), 1, limit);
 
 	output_row(output, (struct cell[]){
 				   cell_decimal(base, row->decimals),
@@ -179,7 +179,9 @@ static bool finish(void *state, struct report *report, struct error *error)
 	counter_rows_list(&totals, &baseline.model, false, &base);
 	counter_rows_list(state, &report->model, false, &new);
 	if (!base.count || !new.count)
-		return error_set(error, "cannot compare: %s has no counters; record with --count",
+		return error_set(error,
+				 "cannot compare: %s has no counters, or none that match; rec "
+				 "--count takes them",
 				 new.count ? query->diff_base : *query->traces.items);
 	put_changes(&report->output, &base, &new);
 	return true;

@@ -27,7 +27,6 @@ struct summary {
 	struct evidence evidence;
 	struct activity activity;
 	struct thread_counts threads;
-	uint64_t sample_count;  /* without waits */
 	uint64_t clocked_count; /* of samples whose clock speed is known */
 	uint64_t mhz_sum;
 	uint32_t lowest_mhz;
@@ -43,10 +42,7 @@ static void add_samples(void *state, struct report *report, const struct sample 
 	activity_add(&summary->activity, report, samples, count);
 	thread_counts_add(&summary->threads, report, samples, count);
 	for (const struct sample *sample = samples; sample < samples + count; sample++) {
-		bool is_wait = event_is_wait(&report->model.events.items[sample->event]);
-
-		summary->sample_count += !is_wait;
-		if (is_wait || !sample->mhz)
+		if (!sample->mhz || event_is_wait(&report->model.events.items[sample->event]))
 			continue;
 		summary->lowest_mhz = summary->clocked_count++
 					      ? MIN(summary->lowest_mhz, sample->mhz)
@@ -80,24 +76,25 @@ static void put_recording(struct report *report)
 static void put_quality(const struct summary *summary, struct report *report)
 {
 	const struct totals *totals = &report->totals;
-	const char *rate =
-		report->has_rescaled ? NULL : model_fact(&report->model, "rate_hz", NULL);
-	uint64_t unwound = totals->samples - totals->ends[STACK_END_FRAME_POINTERS] -
-			   totals->ends[STACK_END_NO_STACK];
+	const struct evidence *evidence = &summary->evidence;
+	const char *rate = model_fact(&report->model, "rate_hz", MODEL_MIXED);
+	bool has_rate = !report->has_rescaled && strcmp(rate, MODEL_MIXED) != 0;
+	uint64_t unwound = evidence->stack_count - evidence->ends[STACK_END_FRAME_POINTERS] -
+			   evidence->ends[STACK_END_NO_STACK];
 	AUTO_FREE char *stacks =
 		unwound ? string_format("%.1f%% complete stacks",
-					floor(1000 * (double)totals->ends[STACK_END_ROOT] /
+					floor(1000 * (double)evidence->ends[STACK_END_ROOT] /
 					      (double)unwound) /
 						10)
-			: string_copy(totals->ends[STACK_END_FRAME_POINTERS]
+			: string_copy(evidence->ends[STACK_END_FRAME_POINTERS]
 					      ? "call chains of unknown completeness"
 					      : "no stacks");
 
 	output_note(&report->output, STYLE_PLAIN,
-		    "Samples: %" PRIu64 " of %s%s%s%s, %" PRIu64 " lost, %s", summary->sample_count,
-		    report->model.events.items[report->event].name, rate ? " at " : "",
-		    rate ? rate : "", rate ? " Hz" : "", totals->gaps[TRACE_GAP_LOST_SAMPLES],
-		    stacks);
+		    "Samples: %" PRIu64 " of %s%s%s%s, %" PRIu64 " lost, %s", evidence->stack_count,
+		    report->model.events.items[report->event].name, has_rate ? " at " : "",
+		    has_rate ? rate : "", has_rate ? " Hz" : "",
+		    totals->gaps[TRACE_GAP_LOST_SAMPLES], stacks);
 	if (summary->clocked_count)
 		output_note(&report->output, STYLE_PLAIN,
 			    "Clock:   %" PRIu64 " MHz on average, %" PRIu32 " to %" PRIu32 " (%s)",
@@ -140,7 +137,8 @@ static void put_profile(struct summary *summary, struct report *report, size_t r
 		thread_counts_put(&summary->threads, report, has_limit ? UINT64_MAX : threads);
 
 	if (left_out)
-		output_note(output, STYLE_FAINT, "(%zu more in --threads)", left_out);
+		output_note(output, STYLE_FAINT, "(%zu more in %s)", left_out,
+			    report->query->show == SHOW_CPU ? "--threads" : "--stacks");
 	output_text(output, "\n");
 	left_out = top_put(&summary->evidence.stacks, report, has_limit ? UINT64_MAX : functions);
 	if (left_out)

@@ -5,25 +5,27 @@
 #include "report/weight.h"
 
 struct thread_row {
-	uint64_t samples;
+	struct thread_count count;
 	const struct task *task;
 };
 
 void thread_counts_add(struct thread_counts *counts, const struct report *report,
 		       const struct sample *samples, size_t count)
 {
-	vector_extend(&counts->samples, report->model.tasks.count);
+	vector_extend(&counts->by_task, report->model.tasks.count);
 	for (const struct sample *sample = samples; sample < samples + count; sample++) {
-		uint64_t weight = weight_in_samples(report, sample);
+		struct thread_count *own =
+			&counts->by_task.items[report->model.threads.items[sample->thread].task];
 
-		counts->samples.items[report->model.threads.items[sample->thread].task] += weight;
-		counts->total += weight;
+		own->samples += weight_in_samples(report, sample);
+		own->weight += sample->weight;
+		counts->total += sample->weight;
 	}
 }
 
 void thread_counts_deinit(struct thread_counts *counts)
 {
-	vector_deinit(&counts->samples);
+	vector_deinit(&counts->by_task);
 }
 
 static bool filters_within_threads(const struct filter *filter)
@@ -42,44 +44,47 @@ static int compare_rows(const void *left, const void *right)
 	const struct thread_row *a = left;
 	const struct thread_row *b = right;
 
-	if (a->samples != b->samples)
-		return COMPARE(b->samples, a->samples);
+	if (a->count.weight != b->count.weight)
+		return COMPARE(b->count.weight, a->count.weight);
 	return a->task->cpu_us != b->task->cpu_us ? COMPARE(b->task->cpu_us, a->task->cpu_us)
 						  : COMPARE(a->task, b->task);
 }
 
 /* Where the kernel is not sampled, a busy thread may have few samples. */
 static bool is_trimmed(const struct report *report, const struct thread_row *row, size_t index,
-		       uint64_t total_samples, uint64_t total_cpu_us)
+		       uint64_t total_weight, uint64_t total_cpu_us)
 {
-	return query_trims(report->query, index, row->samples, total_samples) &&
+	return query_trims(report->query, index, row->count.weight, total_weight) &&
 	       (!thread_cpu_time_is_known(report, row->task) || !total_cpu_us ||
 		query_trims(report->query, index, row->task->cpu_us, total_cpu_us));
 }
 
 size_t thread_counts_put(struct thread_counts *counts, struct report *report, uint64_t limit)
 {
-	static const struct column columns[] = {
+	const char *unit = report_unit(report);
+	const struct column columns[] = {
 		{ "pid", COLUMN_IS_NUMBER },
 		{ "tid", COLUMN_IS_NUMBER },
 		{ "comm", COLUMN_SHRINKS },
 		{ "samples", COLUMN_IS_NUMBER },
+		{ unit, strcmp(unit, "samples") ? COLUMN_IS_NUMBER | COLUMN_FOR_PEOPLE
+						: COLUMN_IS_HIDDEN },
 		{ "%", COLUMN_IS_NUMBER | COLUMN_FOR_PEOPLE },
 		{ "cpu_ms", COLUMN_IS_NUMBER },
 	};
-	static const struct table table = { columns, ARRAY_SIZE(columns) };
+	const struct table table = { columns, ARRAY_SIZE(columns) };
 	const struct model *model = &report->model;
 	AUTO_VECTOR VECTOR(struct thread_row) rows = { 0 };
 	uint64_t total_cpu_us = 0;
 	size_t shown = 0;
 
-	vector_extend(&counts->samples, model->tasks.count);
+	vector_extend(&counts->by_task, model->tasks.count);
 	vector_for_each (task, &model->tasks) {
-		uint64_t samples = counts->samples.items[task - model->tasks.items];
+		struct thread_count count = counts->by_task.items[task - model->tasks.items];
 
-		if (samples ||
+		if (count.samples ||
 		    (task->is_selected && !filters_within_threads(&report->query->filter)))
-			vector_push(&rows, { samples, task });
+			vector_push(&rows, { count, task });
 		total_cpu_us += task->cpu_us;
 	}
 	vector_sort(&rows, compare_rows);
@@ -94,8 +99,9 @@ size_t thread_counts_put(struct thread_counts *counts, struct report *report, ui
 			&report->output,
 			(struct cell[]){ cell_integer(model->processes.items[task->process].pid),
 					 cell_integer(task->tid), cell_text(task->comm),
-					 cell_integer(row->samples),
-					 cell_percent(row->samples, counts->total),
+					 cell_integer(row->count.samples),
+					 cell_integer(row->count.weight),
+					 cell_percent(row->count.weight, counts->total),
 					 thread_cpu_time_is_known(report, task)
 						 ? cell_decimal((double)task->cpu_us / US_PER_MS, 1)
 						 : cell_empty() });

@@ -4,8 +4,11 @@
 
 /* Zeroed is empty. */
 struct thread_counts {
-	u64_vector samples; /* by task */
-	uint64_t total;
+	VECTOR(struct thread_count {
+		uint64_t samples;
+		uint64_t weight;
+	}) by_task;
+	uint64_t total; /* of the weights */
 };
 
 void thread_counts_add(struct thread_counts *counts, const struct report *report,

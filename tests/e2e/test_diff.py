@@ -52,6 +52,30 @@ class Diff(support.TestCase):
         self.assertGreater(len(changes), 990)
         self.assertEqual(marked(changes), set())
 
+    def test_a_coarser_rate_that_misses_a_small_function_is_chance(self):
+        """30 ms are three samples at 100 Hz, and none in one run of twenty."""
+        fine = Trace().run("main", 1000).run("small", 30).run("gone", 300)
+        coarse = Trace(period_us=10000).run("main", 100)
+        self.assertEqual(marked(rows(*self.pair(fine, coarse))), {"gone"})
+        self.assertEqual(marked(rows(*self.pair(coarse, fine))), {"gone"})
+
+    def test_lines_that_an_edit_has_moved_are_no_change(self):
+        source = (support.WORKLOADS / "phases.c").read_text()
+        for name, moved in ("old", 0), ("new", 50):
+            (self.folder / "phases.c").write_text("\n" * moved + source)
+            build = ("gcc", "-O2", "-g", f"-I{support.WORKLOADS}", "phases.c", "-o", name)
+            support.run(*build, cwd=self.folder)
+            self.record(self.folder / name, 50, 50, 50).rename(self.folder / f"{name}.trc")
+
+        def stacks_in_both(base):
+            changes = rows("new.trc", "--diff", base, "--lines", "--stacks", cwd=self.folder)
+            return "\n".join(
+                c["stack"] for c in changes if "0.0" not in (c["base_ms"], c["new_ms"])
+            )
+
+        self.assertRegex(stacks_in_both("old.trc"), "(?m)main;paint;spin_ms$")
+        self.assertRegex(stacks_in_both("new.trc"), r"paint \(phases.c:66\);spin_ms \(")
+
     def test_few_percent_between_long_runs_is_noise(self):
         pair = self.pair(Trace().run("main", 40000), Trace().run("main", 41600))
         self.assertEqual(marked(rows(*pair)), set())
@@ -163,7 +187,12 @@ class Diff(support.TestCase):
 
     def test_numbers_of_samples_are_compared_only_if_they_were_taken_alike(self):
         cycles = Trace(event="cycles", kind=COUNT).run("main", 5)
+        every_tenth = Trace(event="cycles", kind=COUNT, period_us=0).run("main", 5)
+        every_one = Trace(event="cycles", kind=COUNT, period_us=0).run("main", 50)
+        every_tenth.fact("period", 10)
+        every_one.fact("period", 1)
         for old, new, cause in (
+            (every_one, every_tenth, "two rates"),
             (Trace(event="faults", kind=COUNT).run("main", 5), cycles, "faults with cycles"),
             (Trace(period_us=100).run("main", 5), Trace().run("main", 5), "two rates"),
         ):
@@ -177,6 +206,11 @@ class Diff(support.TestCase):
         self.assertRegex(rep(*pair).stdout, "only one .* has time in the kernel")
         pair[2].write_bytes(pair[2].read_bytes()[:-5])
         self.assertIn("the base is incomplete", rep(*pair).stdout)
+
+    def test_a_base_with_many_skipped_samples_is_incomplete(self):
+        for skipped, is_said in (5, False), (50, True):
+            pair = self.pair(Trace().run("main", 1000).skip(skipped), Trace().run("main", 1000))
+            self.assertEqual("the base is incomplete" in rep(*pair).stdout, is_said)
 
     def test_what_cannot_be_compared_is_refused(self):
         faults = Trace(event="page-faults", kind=COUNT).run("main", 5)
@@ -220,3 +254,4 @@ class Merge(support.TestCase):
     def test_wall_time_needs_the_waits_of_every_trace(self):
         traces = self.merged(Trace().run("main", 1).wait("main", 9), Trace().run("main", 1))
         self.assertIn("each of the merged", rep(*traces, "--show", "wall", status=1).stderr)
+        self.assertIn("only 1 of the merged traces", rep(*traces, "--show", "off").stderr)

@@ -52,6 +52,8 @@ class Exports(support.TestCase):
         Trace(period_us=2000).run("main;f;f", 30).run(f"main;{ODD_NAME}", 20).write(self.trace)
         self.assertEqual(self.pprof_top(), self.top())
         self.assertIn("Total samples = 100ms", self.pprof("-top"))
+        part = self.pprof("-top", export=("--time", "0.02..0.06"))
+        self.assertRegex(part, r"Duration: 40ms, Total samples = 40ms \( *100%\)")
 
     def test_waits_are_exported_in_microseconds(self):
         Trace().run("main", 3).wait("main;sleep", 5000).write(self.trace)

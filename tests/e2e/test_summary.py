@@ -7,8 +7,8 @@ import select
 import termios
 
 import support
-from scripted_trace import Trace
-from support import REP, rep
+from scripted_trace import COUNT, Trace
+from support import REP, rep, rows, workload
 
 
 def on_cpu_rated(mhz):
@@ -67,6 +67,34 @@ class Summary(support.TestCase):
         text = self.summary(Trace().run("main", 5).wait("main", 9), "--show", "wall")
         self.assertIn("Samples: 5 of cpu-clock", text)
         self.assertIn("wall time, in µs", text)
+
+    def test_threads_are_ranked_by_weight_and_not_by_records(self):
+        trace = Trace().wait("main", 900, "sleeper")
+        for _ in range(10):
+            trace.wait("main", 10, "fidget")
+        text = self.summary(trace, "--show", "off")
+        self.assertRegex(text, r"µs.*\n.* sleeper +1 +900 +90.0.*\n.* fidget +10 +100 +10.0")
+        faults = Trace(event="faults", kind=COUNT).run("main", 9, "a").run("main", 1, "b", 991)
+        self.assertRegex(self.summary(faults, "--threads"), r"faults.*\n.* b +1 +991 +99.1")
+
+    def test_a_renamed_thread_is_shown_under_the_name_that_was_asked_for(self):
+        trace = Trace().run("main", 3, "sh").rename("sh", "cc").run("main", 7, "cc")
+        for options, shown in ((), ("cc", "10")), (("--comm", "sh"), ("sh", "3")):
+            (row,) = rows(trace.write(self.trace), "--threads", *options)
+            self.assertEqual((row["comm"], row["samples"]), shown)
+
+    def test_the_quality_of_stacks_is_that_of_those_chosen(self):
+        self.record(workload("stack_shapes.c"), "too_deep")
+        self.assertIn("are truncated", rep(self.trace).stdout)
+        shallow = rep(self.trace, "--focus", "^too_deep$", "--time", "..0.14").stdout
+        self.assertIn("100.0% complete stacks", shallow)
+        self.assertNotIn("are truncated", shallow)
+
+    def test_plot_spans_the_time_that_was_asked_for(self):
+        trace = Trace().pass_time(1_500_000).run("main", 1).pass_time(3_000_000)
+        _, bars, scale = self.summary(trace, "--time", "1..3").split("|")
+        self.assertEqual(bars, " " * 12 + "█" + " " * 37)
+        self.assertAlmostEqual(float(scale.split()[1]), 1 / 40, delta=0.006)
 
     def test_plot_shows_when_the_program_was_busy(self):
         trace = Trace().run("main", 2000).pass_time(2 * 10**6)

@@ -127,6 +127,14 @@ static void add_usage(struct script *script)
 	trace_writer_add_usage(script->writer, usage);
 }
 
+static void add_gap(struct script *script)
+{
+	struct trace_gap gap = { .kind = (uint32_t)number(script), .time_us = script->time_us };
+
+	gap.count = number(script);
+	trace_writer_add_gap(script->writer, gap);
+}
+
 static void end_block(struct script *script)
 {
 	trace_writer_flush(script->writer, number(script), TRACE_ENDS_BLOCK, &script->output);
@@ -141,10 +149,13 @@ static const struct {
 	const char *name;
 	void (*run)(struct script *script);
 } commands[] = {
-	{ "sample", add_sample },         { "reading", add_reading },   { "fact", add_fact },
-	{ "event", add_event },           { "thread", add_thread },     { "module", add_module },
-	{ "series", add_series },         { "function", add_function }, { "usage", add_usage },
-	{ "wall_clock", set_wall_clock }, { "block", end_block },       { "end", end },
+	{ "sample", add_sample }, { "reading", add_reading },
+	{ "fact", add_fact },     { "event", add_event },
+	{ "thread", add_thread }, { "module", add_module },
+	{ "series", add_series }, { "function", add_function },
+	{ "usage", add_usage },   { "wall_clock", set_wall_clock },
+	{ "block", end_block },   { "end", end },
+	{ "gap", add_gap },
 };
 
 int main(void)
