@@ -1,5 +1,8 @@
-/* Each binary in use holds descriptors, and so does each sampled thread on each CPU. */
+/* The process's file descriptors. Each binary in use holds some, as does each sampled thread. */
 #pragma once
+
+/* Keeps our own files off the numbers of closed standard streams, which still act as closed. */
+void descriptors_hold_standard_ones(void);
 
 /* Raises the soft limit, which is usually 1,024, to the hard one. */
 void descriptors_raise_limit(void);

@@ -119,6 +119,7 @@ int main(int argc, char **argv)
 	struct program program = { .signal_fd = -1 };
 	struct error error;
 
+	descriptors_hold_standard_ones();
 	text_init();
 	clock_init();
 	/* Left to itself, malloc moves growing tables into the heap, where the old ones stay. */

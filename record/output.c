@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <sys/sendfile.h>
 
 #include "common/clock.h"
 #include "common/file.h"
@@ -18,6 +19,7 @@
 #define PRIVATE_MODE 0600
 #define READER_SEARCH_MS 20
 #define PATIENCE_MS 1000
+#define COPIED_AT_ONCE (1 << 30)
 #define OWN_DESCRIPTORS "/proc/self/fd"
 
 static bool failed(const struct output *output, const char *action, struct error *error)
@@ -36,23 +38,11 @@ bool output_is_stdout(const struct output *output)
 	return output_path_is_stdout(output->path);
 }
 
-/* If we were started without a standard error, our messages must not end up in the trace. */
-static int above_standard_streams(int fd)
-{
-	if (fd < 0 || fd > STDERR_FILENO)
-		return fd;
-
-	AUTO_CLOSE int low = fd;
-
-	return fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-}
-
 static bool create(struct output *output, const char *name, int flags)
 {
 	struct sudo_caller caller;
 
-	output->fd = above_standard_streams(
-		openat(output->folder_fd, name, O_WRONLY | O_CLOEXEC | flags, PRIVATE_MODE));
+	output->fd = openat(output->folder_fd, name, O_RDWR | O_CLOEXEC | flags, PRIVATE_MODE);
 	/* A phone's shared storage has no owners, and the trace is good without. */
 	if (output->fd >= 0 && sudo_caller_find(&caller) &&
 	    fchown(output->fd, caller.uid, caller.gid))
@@ -103,8 +93,7 @@ static bool open_special(struct output *output, const struct stat *status, struc
 		    (S_ISLNK(status->st_mode) ? O_TRUNC : O_NOFOLLOW);
 	struct stat opened;
 
-	while ((output->fd = above_standard_streams(
-			openat(output->folder_fd, output->name, flags))) < 0) {
+	while ((output->fd = openat(output->folder_fd, output->name, flags)) < 0) {
 		if (errno != ENXIO || !S_ISFIFO(status->st_mode))
 			return failed(output, "write", error);
 		if (signals_stop_is_pending())
@@ -121,7 +110,7 @@ static bool open_special(struct output *output, const struct stat *status, struc
 
 static bool open_stdout(struct output *output, struct error *error)
 {
-	/* If it was closed when we started, its number has gone to a descriptor of our own. */
+	/* If it was closed when we started, a descriptor of our own holds its place. */
 	if (fcntl(STDOUT_FILENO, F_GETFD))
 		return error_set(error, "cannot write standard output: it is closed");
 	output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -182,6 +171,22 @@ static char *numbered(const char *path, unsigned int number)
 	return string_format("%.*s.%u%s", (int)(extension - path), path, number, extension);
 }
 
+static bool create_numbered(struct output *output, const char *plain_name, struct error *error)
+{
+	AUTO_FREE char *plain_path = string_copy(output->path);
+
+	for (unsigned int number = 1;; number++) {
+		AUTO_FREE char *name = numbered(plain_name, number);
+
+		free(output->path);
+		output->path = numbered(plain_path, number);
+		if (create(output, name, O_CREAT | O_EXCL))
+			return true;
+		if (errno != EEXIST)
+			return failed(output, "create", error);
+	}
+}
+
 bool output_init_numbered(struct output *output, const struct output *main, struct error *error)
 {
 	output_clear(output, string_copy(main->path));
@@ -189,16 +194,7 @@ bool output_init_numbered(struct output *output, const struct output *main, stru
 		return error_set(error, "cannot write a numbered trace beside a pipe; use -o FILE");
 	output->must_sync = true;
 	output->folder_fd = fcntl(main->folder_fd, F_DUPFD_CLOEXEC, 0);
-	for (unsigned int number = 1;; number++) {
-		AUTO_FREE char *name = numbered(main->name, number);
-
-		free(output->path);
-		output->path = numbered(main->path, number);
-		if (create(output, name, O_CREAT | O_EXCL))
-			return true;
-		if (errno != EEXIST)
-			return failed(output, "create", error);
-	}
+	return create_numbered(output, main->name, error);
 }
 
 static bool take_real_name(struct output *output, struct error *error)
@@ -261,8 +257,9 @@ bool output_write(struct output *output, const void *bytes, size_t size, struct 
 		return failed(output, "write", error);
 	if (output->is_named_at_finish)
 		return true;
-	if (output->temporary_name && !take_real_name(output, error) && !output->is_written_late)
-		return false;
+	/* If the name is refused, the recording goes on under the temporary one. */
+	if (output->temporary_name)
+		take_real_name(output, error);
 	return clock_now_ns() - output->synced_ns < SYNC_INTERVAL_NS ||
 	       disk_sync_is_busy(&output->sync) || start_sync(output, error);
 }
@@ -285,10 +282,53 @@ static bool leave_temporary(struct output *output, struct error *error)
 	return error_wrap(error, "the trace is left as %s, in the same folder", name);
 }
 
+/* Some file systems give every file no links, so the name must be gone too. */
+static bool was_deleted(const struct output *output)
+{
+	struct stat own;
+	struct stat named;
+
+	return output->folder_fd >= 0 && output->name && !fstat(output->fd, &own) &&
+	       !own.st_nlink &&
+	       (fstatat(output->folder_fd, output->name, &named, 0) || named.st_ino != own.st_ino);
+}
+
+/* A command that cleans its folder takes the trace with it, and may remove or remake the folder. */
+static bool write_again(struct output *output, struct error *error)
+{
+	disk_sync_wait(&output->sync);
+
+	AUTO_CLOSE int deleted = memory_take_fd(&output->fd);
+	AUTO_FREE char *name = NULL;
+	off_t offset = 0;
+	ssize_t copied;
+
+	remove_temporary(output);
+	close(output->folder_fd);
+	output->folder_fd = trusted_path_resolve(output->path, &name, error);
+	if (output->folder_fd < 0) {
+		memmove(output->path, basename(output->path), strlen(basename(output->path)) + 1);
+		output->folder_fd = trusted_path_resolve(output->path, &name, error);
+	}
+	if (output->folder_fd < 0 ||
+	    !(create(output, name, O_CREAT | O_EXCL) || create_numbered(output, name, error)))
+		return false;
+	while ((copied = sendfile(output->fd, deleted, &offset, COPIED_AT_ONCE)) > 0)
+		continue;
+	if (copied < 0)
+		return failed(output, "write", error);
+	log_note("the trace was deleted while recording, and has been written again as %s",
+		 output->path);
+	return true;
+}
+
 bool output_finish(struct output *output, struct error *error)
 {
 	if (output->is_nameless && !link_nameless(output, error))
 		return false;
+	if (was_deleted(output) && !write_again(output, error))
+		return error_wrap(error, "%s was deleted while recording, and is lost",
+				  output->path);
 	if (output->temporary_name && !take_real_name(output, error))
 		return leave_temporary(output, error);
 	if ((output->sync.has_started || output->must_sync) && !start_sync(output, error))

@@ -21,7 +21,6 @@ struct output {
 	bool can_stall;          /* a pipe or a socket */
 	bool is_named_at_finish; /* for a conversion, which may fail late and can be repeated */
 	bool is_nameless;        /* until then */
-	bool is_written_late;    /* by a flight recorder, which must go on if the name is refused */
 	struct disk_sync sync;
 	bool must_sync; /* even if it was written in a moment */
 	uint64_t synced_ns;

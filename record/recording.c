@@ -67,7 +67,6 @@ static bool open_all(struct recording *recording, struct error *error)
 
 	if (!output_init(&recording->output, settings->output, error))
 		return false;
-	recording->output.is_written_late = settings->keep_last_ns != 0;
 	facts_record(&collector->outbox, settings, recording->targets, recording->command->argv);
 	/* Tells a rep at the other end of the pipe to show things as they arrive. */
 	if (recording->output.can_stall)

@@ -30,7 +30,7 @@ pthread_t thread_start(const char *name, void *(*run)(void *), void *argument)
 	int failure = pthread_create(&thread, NULL, run, argument);
 
 	if (failure) {
-		log_error("cannot start a thread: %s; see ulimit -u", strerror(failure));
+		log_error("cannot start a thread: %s; see ulimit -u and -v", strerror(failure));
 		exit(EXIT_FAILURE);
 	}
 	pthread_setname_np(thread, name);

@@ -23,6 +23,7 @@ int main(int argc, char **argv)
 	struct report report = { .query = &query, .event = NO_EVENT };
 	struct error error;
 
+	descriptors_hold_standard_ones();
 	text_init();
 	descriptors_raise_limit();
 	model_init(&report.model);

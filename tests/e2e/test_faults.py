@@ -4,6 +4,7 @@ import fcntl
 import os
 import pty
 import random
+import re
 import resource
 import signal
 import subprocess
@@ -219,6 +220,44 @@ class NoRoom(obedient.TestCase):
             self.start_target(),
         )
         self.assertEqual(info(self.trace)["finished"], "yes")
+
+    def test_without_standard_streams_a_failed_start_does_not_run_the_command(self):
+        command = (REC, "-o", "absent/run.trc", "touch", "ran")
+        support.run("sh", "-c", '"$@" <&- 2>&-', "-", *command, cwd=self.folder, status=125)
+        self.assertEqual(os.listdir(self.folder), [])
+
+
+class NameTaken(support.TestCase):
+    def record_in_out(self, afterwards, status=0):
+        """Returns what rec said."""
+        support.require_recording()
+        (self.folder / "out").mkdir(exist_ok=True)
+        command = ("sh", "-c", f'"$0" nested; {afterwards}', workload("stack_shapes.c"))
+        return rec("-o", "out/run.trc", *command, cwd=self.folder, status=status).stderr
+
+    def assert_whole(self, path):
+        self.assertEqual(info(self.folder / path)["finished"], "yes")
+        self.assertIn("hot", {stack[-1] for stack in folded(self.folder / path)})
+
+    def test_a_trace_that_the_command_deletes_is_written_again(self):
+        for cleaning, path in (
+            ("rm out/*", "out/run.trc"),
+            ("rm -r out", "run.trc"),
+            ("rm -r out; mkdir out", "out/run.trc"),
+            ("rm out/*; echo other >out/run.trc", "out/run.1.trc"),
+        ):
+            wait = "until [ -e out/run.trc ]; do sleep 0.01; done"
+            self.assertIn(f"next: rep {path}\n", self.record_in_out(f"{wait}; {cleaning}"))
+            self.assert_whole(path)
+            (self.folder / path).unlink()
+        self.assertEqual((self.folder / "out/run.trc").read_text(), "other\n")
+
+    def test_a_name_that_is_refused_once_the_command_runs_does_not_lose_the_trace(self):
+        (self.folder / "out/run.trc.old").mkdir(parents=True)
+        (self.folder / "out/run.trc").write_text("earlier")
+        left = re.search(r"left as (\S+),", self.record_in_out("true", 125))[1]
+        self.assert_whole(f"out/{left}")
+        self.assertEqual((self.folder / "out/run.trc").read_text(), "earlier")
 
 
 class Overload(obedient.TestCase):
