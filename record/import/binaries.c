@@ -31,20 +31,43 @@ static bool is_from_this_machine(const struct binaries *binaries)
  * The wall clock's time at the record in hand, or a later one: a pipe or a copy is younger than its
  * recording, and a recording from before the last boot is older than its times say.
  */
-static uint64_t recorded_by_ns(const struct binaries *binaries)
+static uint64_t recorded_by_ns(struct binaries *binaries)
 {
-	const struct description *description = &binaries->file->description;
-	const struct perf_event_attr *attr = &description->events.items->attr;
+	const struct perf_event_attr *attr = &binaries->file->description.events.items->attr;
 	uint64_t time_ns = binaries->decoder->time_ns;
-	uint64_t now_ns = attr->use_clockid ? clock_read_ns(attr->clockid) : perf_clock_now_ns();
-	uint64_t age_ns = time_ns ? now_ns - MIN(now_ns, time_ns) : 0;
+
+	if (!binaries->wall_ns) {
+		binaries->own_ns =
+			attr->use_clockid ? clock_read_ns(attr->clockid) : perf_clock_now_ns();
+		binaries->wall_ns = clock_read_ns(CLOCK_REALTIME);
+	}
+
+	uint64_t age_ns = time_ns ? binaries->own_ns - MIN(binaries->own_ns, time_ns) : 0;
 
 	return MIN(binaries->file->written_ns,
-		   clock_read_ns(CLOCK_REALTIME) - age_ns + age_ns / CLOCKS_DRIFT_ONE_IN);
+		   age_ns ? binaries->wall_ns - age_ns + age_ns / CLOCKS_DRIFT_ONE_IN
+			  : clock_read_ns(CLOCK_REALTIME));
+}
+
+/* perf lists one build id for a path: that of the file which is there when the recording ends. */
+static bool is_of_later_build(struct binaries *binaries, const char *path, const char *build_id)
+{
+	struct stat status;
+
+	if (!*build_id || *path != '/' || !is_from_this_machine(binaries) || stat(path, &status) ||
+	    clock_ns_of(status.st_mtim) > binaries->file->written_ns ||
+	    clock_ns_of(status.st_mtim) <= recorded_by_ns(binaries))
+		return false;
+
+	struct elf_file *file = elf_file_open(path);
+	bool is_listed = file && !strcmp(file->build_id, build_id);
+
+	elf_file_destroy(file);
+	return is_listed;
 }
 
 /* Without a build id, it must be the very file that was mapped, and not written to since. */
-static struct elf_file *if_same(const struct binaries *binaries, const struct module *module,
+static struct elf_file *if_same(struct binaries *binaries, const struct module *module,
 				struct elf_file *file)
 {
 	if (file &&
@@ -59,7 +82,7 @@ static struct elf_file *if_same(const struct binaries *binaries, const struct mo
 }
 
 /* perf keeps copies of the binaries that it has sampled. */
-static struct elf_file *open_cached(const struct binaries *binaries, const struct module *module)
+static struct elf_file *open_cached(struct binaries *binaries, const struct module *module)
 {
 	const char *home = getenv("HOME");
 
@@ -246,10 +269,13 @@ bool binaries_map(struct binaries *binaries, const struct perf_event_header *rec
 
 	bool is_core = !strncmp(report.path, RECORDED_KERNEL, strlen(RECORDED_KERNEL));
 
-	if (!*report.build_id)
-		snprintf(report.build_id, sizeof(report.build_id), "%s",
-			 description_build_id(&binaries->file->description,
-					      is_core ? RECORDED_KERNEL : report.path));
+	if (!*report.build_id) {
+		const char *listed = description_build_id(&binaries->file->description,
+							  is_core ? RECORDED_KERNEL : report.path);
+
+		if (!is_of_later_build(binaries, report.path, listed))
+			snprintf(report.build_id, sizeof(report.build_id), "%s", listed);
+	}
 	if (mode == PERF_RECORD_MISC_KERNEL) {
 		map_kernel(binaries, collector, &report);
 	} else if (mode <= PERF_RECORD_MISC_USER && !(record->misc & PERF_RECORD_MISC_MMAP_DATA)) {

@@ -14,6 +14,9 @@ struct binaries {
 	struct perf_file *file;
 	struct decoder *decoder;
 	struct symbol_store *store;
+	uint64_t own_ns; /* one moment, on the recording's clock and on the wall's; read when needed
+			  */
+	uint64_t wall_ns;
 };
 
 void binaries_init(struct binaries *binaries, struct perf_file *file, struct decoder *decoder,

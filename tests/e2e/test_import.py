@@ -236,6 +236,14 @@ class Forms(PerfCase):
         rec("--import", "-", "-o", self.trace, **piped)
         self.assertRegex(rows(self.trace, "--top")[0]["function"], r"^program\+0x")
 
+    def test_a_binary_that_was_rebuilt_while_perf_ran_lends_the_earlier_one_no_names(self):
+        program = shutil.copy(workload("stack_shapes.c"), self.folder / "program")
+        script = '"$0" big_frame; sleep 0.1; rm "$0"; cp "$1" "$0"; "$0" 0 0 100'
+        self.perf_record(*self.DWARF, "--", "sh", "-c", script, program, workload("phases.c"))
+        top = [row for row in rows(self.convert(), "--top") if row["module"] == "program"]
+        busy = {row["function"].partition("+")[0] for row in top if int(row["self"]) > 5}
+        self.assertEqual(busy, {"program", "paint"})
+
     def start_import(self):
         """From a pipe, which has been given a recording and stays open."""
         data = run(workload("many_samples.c"), 100000, 1, 1000, text=False).stdout
