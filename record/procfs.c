@@ -160,3 +160,12 @@ void procfs_list_threads(uint32_t pid, u32_vector *tids)
 
 	list_ids(folder, tids);
 }
+
+size_t procfs_path_length(const char *path)
+{
+	static const char mark[] = " (deleted)";
+	size_t length = strlen(path);
+	size_t unmarked = length - strlen(mark);
+
+	return length > strlen(mark) && !strcmp(path + unmarked, mark) ? unmarked : length;
+}

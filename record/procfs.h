@@ -39,3 +39,6 @@ uint32_t procfs_live_thread(uint32_t pid);
 /* Each appends ids in rising order. */
 void procfs_list_processes(u32_vector *pids);
 void procfs_list_threads(uint32_t pid, u32_vector *tids);
+
+/* Of a path as the kernel shows it, without the mark of a file that has been deleted. */
+size_t procfs_path_length(const char *path);

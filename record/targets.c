@@ -112,16 +112,22 @@ static bool add_processes_of(struct targets *targets, const u32_vector *ids, con
 static bool is_named(uint32_t pid, const char *name)
 {
 	AUTO_FREE char *link = string_format("/proc/%" PRIu32 "/exe", pid);
-	char program[PATH_MAX] = "";
+	char path[PATH_MAX] = "";
 	struct procfs_stat stat;
 
 	if (!procfs_read_stat(pid, 0, &stat))
 		return false;
-	/* The kernel keeps only the start of a name. */
-	return !strncmp(stat.comm, name,
-			strlen(stat.comm) == KERNEL_COMM_LENGTH ? KERNEL_COMM_LENGTH : SIZE_MAX) ||
-	       (readlink(link, program, sizeof(program) - 1) > 0 &&
-		!strcmp(basename(program), name));
+	if (readlink(link, path, sizeof(path) - 1) > 0)
+		path[procfs_path_length(path)] = '\0';
+
+	const char *program = basename(path);
+
+	if (!strcmp(stat.comm, name) || !strcmp(program, name))
+		return true;
+	/* The kernel keeps only the start of a name. That decides if the program has another. */
+	return strlen(stat.comm) == KERNEL_COMM_LENGTH &&
+	       !strncmp(stat.comm, name, KERNEL_COMM_LENGTH) &&
+	       strncmp(stat.comm, program, KERNEL_COMM_LENGTH) != 0;
 }
 
 static bool add_named(struct targets *targets, const char *name, uint32_t command_pid,

@@ -9,13 +9,13 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "record/procfs.h"
 #include "record/stacks/location.h"
 #include "record/stacks/perf_map.h"
 
 /* A build runs the same few programs again and again; their rules are worth keeping. */
 #define MAX_IDLE_MODULES 96
 #define MAP_SEARCH_INTERVAL_NS (50 * NS_PER_MS)
-#define DELETED_SUFFIX " (deleted)"
 #define MEMFD_PREFIX "/memfd:"
 
 static bool is_anonymous(const char *path)
@@ -220,13 +220,7 @@ static bool can_share(const struct module_set *set, const struct module *module,
 struct module *module_of_mapping(struct module_set *set, uint32_t pid,
 				 const struct mapping_report *mapping)
 {
-	size_t length = strlen(mapping->path);
-	const size_t suffix = strlen(DELETED_SUFFIX);
-
-	if (length > suffix && !strcmp(mapping->path + length - suffix, DELETED_SUFFIX))
-		length -= suffix;
-
-	AUTO_FREE char *path = string_copy_prefix(mapping->path, length);
+	AUTO_FREE char *path = string_copy_prefix(mapping->path, procfs_path_length(mapping->path));
 	uint64_t device = device_of(set, pid, path, mapping);
 	uint64_t key = key_of(path, device, mapping);
 	struct module *module = map_get_pointer(&set->by_key, key);
