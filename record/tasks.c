@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/log.h"
 #include "record/procfs.h"
 
 /* A task still runs for a moment after its exit record, and whole-system events see that. */
@@ -265,6 +266,31 @@ void tasks_exit(struct task_table *tasks, struct task *task, uint64_t time_ns)
 	leave_process(tasks, task);
 }
 
+/* The kernel takes a task's own events from it during such an exec, before anything is mapped. */
+static bool has_gained_privileges(const struct task_table *tasks, const struct process *process)
+{
+	return process && process->has_execed && !process->space.sorted.count &&
+	       process->maps_read_ns >= tasks->maps_lost_ns;
+}
+
+void tasks_take_exit_record(struct task_table *tasks, struct task *task, uint64_t time_ns)
+{
+	if (has_gained_privileges(tasks, task->process)) {
+		if (!tasks->has_events_of_tasks)
+			return;
+		if (!tasks->has_lost_privileged) {
+			log_error("warning: %s is not recorded: the kernel hides a program that is "
+				  "setuid, setgid or unreadable, and its children; -a or -c sees "
+				  "them",
+				  task->comm);
+			outbox_fact(tasks->outbox, "hidden_program", "%s", task->comm);
+		}
+		tasks->has_lost_privileged = true;
+		task->is_watched = false;
+	}
+	tasks_exit(tasks, task, time_ns);
+}
+
 /* The kernel has ended the other threads, and given the caller the main thread's id. */
 static void take_over_process(struct task_table *tasks, struct task *task, uint64_t time_ns)
 {
@@ -295,6 +321,7 @@ struct task *tasks_exec(struct task_table *tasks, uint32_t pid, uint32_t tid, ui
 	if (task->process->task_count > 1)
 		take_over_process(tasks, task, time_ns);
 	task->process->has_lost_leader = false;
+	task->process->has_execed = true;
 	address_space_clear(&task->process->space, tasks->modules);
 	task->process->space.pid = pid;
 	task->process->maps_read_ns = MAX(time_ns, 1);

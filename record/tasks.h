@@ -14,6 +14,7 @@ struct process {
 	uint32_t pid;
 	uint32_t task_count;
 	bool has_lost_leader;
+	bool has_execed;
 	uint64_t maps_read_ns; /* from /proc; 0 if never */
 };
 
@@ -74,6 +75,8 @@ struct task_table {
 
 	bool counts_cpu_time;
 	bool watches_children;
+	bool has_events_of_tasks; /* and not of CPUs */
+	bool has_lost_privileged;
 	/* If set, is told before a task that has been off the CPU gets one. */
 	void (*on_wait_end)(void *observer, struct task *task, uint64_t time_ns);
 	void *wait_observer;
@@ -102,6 +105,9 @@ void tasks_fork(struct task_table *tasks, const struct task *parent, uint32_t pi
 		uint64_t time_ns);
 struct task *tasks_exec(struct task_table *tasks, uint32_t pid, uint32_t tid, uint64_t time_ns);
 void tasks_exit(struct task_table *tasks, struct task *task, uint64_t time_ns);
+
+/* For the kernel's record of an exit, which it also writes for a program that gains privileges. */
+void tasks_take_exit_record(struct task_table *tasks, struct task *task, uint64_t time_ns);
 void tasks_rename(struct task_table *tasks, struct task *task, const char *comm, uint64_t time_ns);
 void tasks_set_cgroup(struct task_table *tasks, struct task *task, const char *cgroup,
 		      uint64_t time_ns);

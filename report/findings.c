@@ -15,8 +15,8 @@ static void find_incomplete_stacks(const struct evidence *evidence, string_vecto
 		[STACK_END_TRUNCATED] = "are truncated: they go deeper than the bytes that were "
 					"copied (--stack-size), "
 					"or on to another stack",
-		[STACK_END_NO_UNWIND_INFO] = "end in code without unwind tables; build it with "
-					     "-fasynchronous-unwind-tables",
+		[STACK_END_NO_UNWIND_INFO] = "end in a binary that rec could not read, or in code "
+					     "without unwind tables (-fasynchronous-unwind-tables)",
 		[STACK_END_BAD_FRAME] = "end at a frame that its unwind table describes wrongly",
 		[STACK_END_UNMAPPED] = "end at an address that is in no known mapping",
 		[STACK_END_UNSUPPORTED_ABI] =

@@ -21,6 +21,7 @@ struct totals {
 	uint64_t samples;
 	uint64_t ends[STACK_END_SLOTS];
 	uint64_t gaps[TRACE_GAP_KINDS];
+	uint64_t cpu_us;
 	uint64_t duration_us;
 	uint64_t chosen_from_us; /* these two span what --time takes of that */
 	uint64_t chosen_to_us;

@@ -247,6 +247,7 @@ static void take_usages(struct selector *selector, const struct trace_segment *s
 			&model->threads.items[selector->translator.threads.items[usage->thread]];
 		struct task *task = &model->tasks.items[thread->task];
 
+		selector->report->totals.cpu_us += usage->cpu_us;
 		task->has_cpu_time = true;
 		task->cpu_us += thread->is_selected ? usage->cpu_us : 0;
 		task->runnable_us += thread->is_selected ? usage->runnable_us : 0;

@@ -1,9 +1,13 @@
 /* What every view says on standard error about the data under it. */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "common/clock.h"
 #include "common/log.h"
 #include "report/views/view.h"
+
+#define NOTABLE_UNSAMPLED_PERIODS 20
+#define NOTABLE_UNSAMPLED_PERCENT 10
 
 static void warn_of_gaps(const struct totals *totals)
 {
@@ -39,6 +43,47 @@ static void warn_of_gaps(const struct totals *totals)
 	if (gaps[TRACE_GAP_LOST_READINGS])
 		log_error("warning: %" PRIu64 " readings were lost while recording",
 			  gaps[TRACE_GAP_LOST_READINGS]);
+}
+
+/*
+ * A thread's first sample comes after a whole period of its CPU time, so what is left over at its
+ * end has none. Events of CPUs have no such rest, which then shows in the number of samples.
+ */
+static void warn_of_short_threads(const struct report *report)
+{
+	if (report->event == NO_EVENT || report->has_rescaled || !report->query->view->add_samples)
+		return;
+
+	const struct event *event = &report->model.events.items[report->event];
+	uint64_t period_us = event->period_ns / NS_PER_US;
+	uint64_t sampled_us = event->sample_count * period_us;
+	uint64_t cpu_us = 0;
+	uint64_t rest_us = 0;
+
+	if (!period_us)
+		return;
+	vector_for_each (task, &report->model.tasks) {
+		cpu_us += task->cpu_us;
+		rest_us += task->cpu_us % period_us;
+	}
+	rest_us = MIN(rest_us, report->totals.cpu_us - MIN(report->totals.cpu_us, sampled_us));
+	if (rest_us >= NOTABLE_UNSAMPLED_PERIODS * period_us &&
+	    100 * rest_us >= NOTABLE_UNSAMPLED_PERCENT * cpu_us)
+		log_error("warning: about %.0f%% of the CPU time has no samples, because threads "
+			  "ran too "
+			  "briefly for the rate; --threads has their time, and a higher -F or rec "
+			  "-c samples them",
+			  100 * (double)rest_us / (double)cpu_us);
+}
+
+static void warn_of_hidden_program(const struct report *report)
+{
+	const char *name = model_fact(&report->model, "hidden_program", NULL);
+
+	if (name)
+		log_error("warning: programs that are setuid, setgid or unreadable are missing, "
+			  "with their children; the first was %s",
+			  name);
 }
 
 char *report_list_other_events(const struct report *report)
@@ -143,6 +188,8 @@ void report_warn(const struct report *report)
 				  ? "; their rates differ, so samples are scaled to the first one's"
 				  : "");
 	warn_of_gaps(&report->totals);
+	warn_of_short_threads(report);
+	warn_of_hidden_program(report);
 	warn_of_clock(report);
 	warn_of_lperf(report);
 	warn_of_selection(report);

@@ -198,7 +198,7 @@ static void take_fork_or_exit(struct decoder *decoder, struct record *record)
 	if (record->body.failed)
 		return;
 	if (record->header->type == PERF_RECORD_EXIT)
-		tasks_exit(tasks, tasks_get(tasks, pid, tid, time_ns), time_ns);
+		tasks_take_exit_record(tasks, tasks_get(tasks, pid, tid, time_ns), time_ns);
 	else
 		tasks_fork(tasks, tasks_get(tasks, parent_pid, parent_tid, time_ns), pid, tid,
 			   time_ns);

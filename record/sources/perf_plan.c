@@ -97,6 +97,7 @@ static void plan_side_band(const struct planner *planner)
 	if (has_switches && switches.attr.context_switch)
 		add_event(planner->plan, switches);
 	planner->collector->tasks.counts_cpu_time = has_switches;
+	planner->collector->tasks.has_events_of_tasks = !is_cpu_wide;
 	planner->collector->tasks.watches_children = targets_include_children(planner->targets);
 }
 

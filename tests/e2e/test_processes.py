@@ -3,9 +3,12 @@
 import json
 import os
 import resource
+import shutil
 import subprocess
 import xml.etree.ElementTree
+from pathlib import Path
 
+import own_cgroups
 import support
 import trace_file
 from support import folded, info, limits, rec, rep, rows, run, workload
@@ -137,6 +140,19 @@ class Lifecycles(ProcessCase):
         self.attach_and_release(self.start_case("renames_itself", name), "-p", name)
         self.assertEqual(rows(self.trace, "--threads")[0]["comm"], name)
 
+    def test_a_long_name_does_not_find_programs_that_only_start_alike(self):
+        start = f"service{self.folder.name[-8:]}"
+        targets = {}
+        for name in f"{start}-api", f"{start}-worker":
+            program = shutil.copy(workload("lifecycles.c"), self.folder / name)
+            targets[name] = self.start(program, "waits_then_works")
+            targets[name].stdout.readline()
+            os.unlink(program)
+        for name, found in (f"{start}-api", [targets[f"{start}-api"]]), (start, targets.values()):
+            self.record("-p", name, "-d", "10ms")
+            recorded = {int(row["pid"]) for row in rows(self.trace, "--threads")}
+            self.assertEqual(recorded, {target.pid for target in found})
+
     def test_awkward_thread_names_stay_text_in_every_format(self):
         names = (b"a) R (b", b'=,";<&', b"two\nlines", b"\x1b[31mred", "cut é".encode()[:-1])
         shown = ["a) R (b", '=,";<&', r"two\x0alines", r"\x1b[31mred", r"cut \xc3"]
@@ -155,6 +171,37 @@ class Lifecycles(ProcessCase):
         self.assertEqual(
             {stack[0] for stack in folded(self.trace)}, {n.replace(";", ":") for n in shown}
         )
+
+
+class Privileged(support.TestCase):
+    def setUp(self):
+        super().setUp()
+        support.require_root("give a program to another group")
+        is_barred = "NoNewPrivs:\t1" in Path("/proc/self/status").read_text()
+        if is_barred or os.statvfs(self.folder).f_flag & os.ST_NOSUID:
+            support.skip_as_expected("programs cannot gain privileges here")
+        self.program = Path(shutil.copy(workload("stack_shapes.c"), self.folder / "setgid"))
+        os.chown(self.program, 0, support.NOBODY)
+        self.program.chmod(0o2755)
+
+    def test_both_tools_say_that_the_kernel_hides_it_from_a_command(self):
+        script = '"$0" nested; "$1" nested'
+        command = ("sh", "-c", script, self.program, workload("stack_shapes.c"))
+        self.assertIn("setgid is not recorded", rec("-o", self.trace, *command).stderr)
+        self.assertRegex(rep(self.trace, "--top").stderr, "missing.*the first was setgid")
+        self.assertEqual(
+            {stack[0] for stack in folded(self.trace, "--focus", "^hot$")}, {"stack_shapes"}
+        )
+
+    def test_in_a_cgroup_it_has_whole_stacks(self):
+        group = self.enterContext(own_cgroups.tree())
+        script = 'echo $$ >"$0"; exec "$1" big_frame'
+        self.record("-c", group, "sh", "-c", script, group / "cgroup.procs", self.program)
+        hottest = folded(self.trace).most_common(1)[0][0]
+        self.assertEqual(
+            hottest[:2] + hottest[-3:], ("setgid", "_start", "main", "big_frame", "hot")
+        )
+        self.assertNotIn("hidden_program", info(self.trace))
 
 
 class Privacy(ProcessCase):

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import termios
 
@@ -89,6 +90,15 @@ class Summary(support.TestCase):
         shallow = rep(self.trace, "--focus", "^too_deep$", "--time", "..0.14").stdout
         self.assertIn("100.0% complete stacks", shallow)
         self.assertNotIn("are truncated", shallow)
+
+    def test_time_in_threads_too_short_to_sample_is_stated(self):
+        """500 threads of 0.6 ms are 300 of the 400 ms. Events of CPUs would have sampled them."""
+        for samples, warnings in (100, ["75"]), (400, []):
+            trace = Trace().run("main", samples).usage("main", 100, 0)
+            for number in range(500):
+                trace.usage(f"t{number}", 0.6, 0)
+            errors = rep(trace.write(self.trace), "--top").stderr
+            self.assertEqual(re.findall(r"(\d+)% of the CPU time has no samples", errors), warnings)
 
     def test_plot_spans_the_time_that_was_asked_for(self):
         trace = Trace().pass_time(1_500_000).run("main", 1).pass_time(3_000_000)
