@@ -1,5 +1,6 @@
 #include "report/query.h"
 
+#include "common/log.h"
 #include "common/parse.h"
 #include "report/outputs/output.h"
 #include "report/views/diff.h"
@@ -196,6 +197,21 @@ static bool settle_view(struct query *query, struct error *error)
 	return check_modifiers(query, error);
 }
 
+/* Whoever names only `flame.svg` expects something other than the summary. */
+static void choose_format(struct query *query)
+{
+	const char *path = query->output_path;
+
+	query->format = path ? format_by_extension(path) : NULL;
+	if (query->format)
+		return;
+	query->format = &text_format;
+	if (path && !query->view && strchr(basename(path), '.'))
+		log_error("no format has the extension of %s, so it gets text; --help lists the "
+			  "formats",
+			  path);
+}
+
 bool query_parse(struct query *query, int argc, char **argv, struct error *error)
 {
 	*query = (struct query){
@@ -214,7 +230,7 @@ bool query_parse(struct query *query, int argc, char **argv, struct error *error
 	if (query->output_path && !strcmp(query->output_path, "-"))
 		query->output_path = NULL;
 	if (!query->format)
-		query->format = format_by_extension(query->output_path);
+		choose_format(query);
 	if (!settle_view(query, error) ||
 	    (query->view->prepare && !query->view->prepare(query->view_state, query, error)))
 		return false;

@@ -36,10 +36,10 @@ bool format_by_name(const char *name, const struct format **format, struct error
 
 const struct format *format_by_extension(const char *path)
 {
-	const struct format *best = &text_format;
+	const struct format *best = NULL;
 	size_t best_length = 0;
 
-	for (size_t i = 0; path && i < ARRAY_SIZE(formats); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		CLEANUP(string_vector_deinit) string_vector extensions = { 0 };
 
 		parse_split(formats[i]->extensions, " ", &extensions);

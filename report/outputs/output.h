@@ -27,7 +27,7 @@ extern const struct format json_format;
 
 bool format_by_name(const char *name, const struct format **format, struct error *error);
 
-/* Text, unless the path (or NULL) has another format's extension. */
+/* NULL if no format has it. */
 const struct format *format_by_extension(const char *path);
 
 struct output {

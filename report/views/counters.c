@@ -1,7 +1,9 @@
 /* --counters: counts and metrics by scope, in the field order of `perf stat -x,`. */
 #include <math.h>
 
+#include "common/log.h"
 #include "report/counter_rows.h"
+#include "report/readings.h"
 #include "report/views/intervals.h"
 
 #define METRIC_DECIMALS 2
@@ -93,12 +95,18 @@ static void add_notes(void *state, struct report *report)
 	const char *unsupported = model_fact(&report->model, "count_unsupported", NULL);
 	AUTO_VECTOR counter_rows rows = { 0 };
 	bool includes_idle_time = false;
+	bool has_cpus = false;
+	uint32_t cpu;
 
 	list_rows(report, &intervals->whole, &rows);
 	if (!rows.count)
 		report->selected_rows = 0;
-	vector_for_each (row, &rows)
+	vector_for_each (row, &rows) {
 		includes_idle_time |= row->includes_idle_time;
+		has_cpus |= scope_is_cpu(row->scope, &cpu);
+	}
+	if (rows.count && report->query->by == BY_CPU && !has_cpus)
+		log_error("these counts cannot be split by CPU; those of rec -a or -C can");
 	if (unsupported)
 		output_note(&report->output, STYLE_FAINT, "Not supported: %s.", unsupported);
 	if (counter_rows_are_multiplexed(&rows))

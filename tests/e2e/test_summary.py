@@ -60,6 +60,12 @@ class Summary(support.TestCase):
         self.assertIn("multiplexed, and one ran only 40% of the time", text)
         self.assertIn("More: --counters --readings --info", text)
 
+    def test_counts_that_were_not_taken_by_cpu_say_so(self):
+        for scope, is_said in ("app-7", True), ("cpu0", False):
+            trace = Trace().pass_time(1000).count("cycles", 9, scope).write(self.trace)
+            errors = rep(trace, "--counters", "--by", "cpu").stderr
+            self.assertEqual("cannot be split by CPU" in errors, is_said)
+
     def test_views_of_waits_are_offered_only_if_there_are_waits(self):
         self.assertNotIn("--show", self.summary(Trace().run("main", 5)))
         self.assertIn("--hist offcpu", self.summary(Trace().run("main", 5).wait("main", 9)))

@@ -236,6 +236,7 @@ class Views(support.TestCase):
             rep(self.recorded, "--top", "-o", self.folder / f"top.{form.upper()}")
             wanted = rep(self.recorded, "--top", "--format", form).stdout
             self.assertEqual((self.folder / f"top.{form.upper()}").read_text(), wanted)
+        self.assertIn("so it gets text", rep(self.recorded, "-o", self.folder / "x.svg").stderr)
         self.assertIn("is a trace", rep(self.recorded, "-o", self.recorded, status=2).stderr)
         rep(self.folder / "missing.trc", "-o", self.folder / "top.CSV", status=1)
         self.assertTrue((self.folder / "top.CSV").read_text())
