@@ -134,6 +134,12 @@ bool filter_has_time(const struct filter *filter)
 	return filter->time.from.is_given || filter->time.to.is_given;
 }
 
+bool filter_is_given(const struct filter *filter)
+{
+	return filter_has_threads(filter) || filter_has_time(filter) || filter->cpus.count ||
+	       filter->cgroups.count || filter->focus_text;
+}
+
 static bool selects_comm(const struct filter *filter, const char *comm)
 {
 	/* The kernel keeps only the start of a name. */

@@ -39,6 +39,9 @@ void filter_deinit(struct filter *filter);
 bool filter_has_threads(const struct filter *filter);
 bool filter_has_time(const struct filter *filter);
 
+/* Any but --event. */
+bool filter_is_given(const struct filter *filter);
+
 /* For a filter that has an event. `cycles` also means `cycles:u`. */
 bool filter_names_event(const struct filter *filter, const char *event);
 bool filter_selects_thread(const struct filter *filter, const struct model *model, uint32_t thread);

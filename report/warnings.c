@@ -107,9 +107,7 @@ static void warn_of_selection(const struct report *report)
 	const struct query *query = report->query;
 	const struct filter *filter = &query->filter;
 	AUTO_FREE char *others = report_list_other_events(report);
-	bool is_filtered = filter_has_threads(filter) || filter_has_time(filter) ||
-			   filter->cpus.count || filter->cgroups.count || filter->focus_text ||
-			   filter->event;
+	bool is_filtered = filter_is_given(filter) || filter->event;
 
 	if (query->view->add_samples && filter->event && report->event == NO_EVENT)
 		log_error("nothing matches --event %s; the trace has %s", filter->event,

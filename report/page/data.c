@@ -70,13 +70,6 @@ static void put_threads(struct report *report)
 	output_text(output, "]");
 }
 
-static bool is_filtered(const struct page *page, const struct report *report)
-{
-	return filter_has_time(&report->query->filter) ||
-	       (report->event != NO_EVENT && report->query->show != SHOW_OFF &&
-		page->sample_count < report->model.events.items[report->event].sample_count);
-}
-
 static bool put_recording(struct page *page, struct report *report, struct error *error)
 {
 	struct output *output = &report->output;
@@ -98,7 +91,8 @@ static bool put_recording(struct page *page, struct report *report, struct error
 	json_put_string(output, report_unit(report));
 	output_format(output, ",\"firstShown\":%d,\"clockOrigin\":", page->first_shown);
 	json_put_string(output, histogram_clock_origin(report));
-	output_format(output, ",\"isFiltered\":%d,\"facts\":", is_filtered(page, report));
+	output_format(output,
+		      ",\"isFiltered\":%d,\"facts\":", filter_is_given(&report->query->filter));
 	return info_view.finish(NULL, report, error);
 }
 

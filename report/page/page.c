@@ -25,7 +25,6 @@ static bool prepare(void *state, struct query *query, struct error *error)
 static void add_running(struct page *page, const struct report *report, struct slice_cell cell,
 			uint32_t mhz)
 {
-	page->sample_count++;
 	cell.layer = LAYER_RUNNING;
 	cells_add(&page->cells, cell);
 	/* As in --hist cpufreq, idle CPUs are left out. Key 0 is the unknown. */

@@ -10,7 +10,6 @@
 
 struct page {
 	enum shown_time first_shown;
-	uint64_t sample_count;
 	VECTOR(struct slice_cell) open_waits; /* by task: the parts so far of a wait that goes on */
 	struct cells cells;
 	struct curves curves;

@@ -169,11 +169,19 @@ class Page(support.TestCase):
         browser.press("Tab", "0", "Tab", *"0.4", "Enter")
         self.assertEqual((self.top()["work"][0], self.top()["sleep"][0]), ("300 ms", "100 ms"))
 
+    def test_a_diff_of_waits_states_no_peak_of_cpus(self):
+        trace = Trace().run("main", 9).wait("main", 5000)
+        diff = ("--diff", trace.write(self.folder / "old.trc"))
+        self.assertIn("peak ", self.show(trace, *diff).text("body"))
+        self.assertNotIn("peak", self.show(trace, *diff, "--show", "off").text("body"))
+
     def test_page_says_that_it_is_filtered_or_of_a_cut_trace(self):
         self.assertEqual(self.show(Trace().run("main", 9)).texts("#findings li"), [])
         browser = self.show(player(), "--time", "0.5..1.25")
         self.assertIn("matched the filters", browser.text("#findings"))
         self.assertEqual(browser.text("#selected"), "750 ms in all threads")
+        waits = Trace().run("main", 9).wait("main", 5000).wait("main", 7000, "other")
+        self.assertIn("matched the filters", self.show(waits, "--comm", "main").text("#findings"))
         self.trace.write_bytes(self.trace.read_bytes() + self.trace.read_bytes()[:-5])
         self.assertIn("unfinished", self.show(self.trace).text("#findings"))
 

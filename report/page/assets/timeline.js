@@ -91,7 +91,7 @@ class Timeline {
       const isAll = thread === ALL_THREADS;
       drawBars(fitCanvas(canvas, width, heights[index]), bars.get(thread), colours,
         step / sliceCount, [isAll ? peak(thread) : oneCpu, sliceUs, sliceUs]);
-      if (isAll && weightNs) {
+      if (isAll && weightNs && this.profile.layers.has(Layer.running)) {
         label.lastChild.textContent = `peak ${(peak(thread) / oneCpu).toFixed(1)} CPUs`;
       }
     });
