@@ -1,5 +1,7 @@
 #include "record/stacks/unwind.h"
 
+#include <sys/param.h>
+
 #include "record/stacks/dwarf_frame.h"
 #include "record/stacks/location.h"
 #include "record/stacks/saved_registers.h"
@@ -8,6 +10,7 @@
 #define GO_ON STACK_END_KNOWN
 #define START_AGAIN (STACK_END_KNOWN + 1)
 
+#define FRAMELESS_WORDS 32
 #define CACHE_LINE 64
 #define PREFETCHED_TOP 1024
 
@@ -128,6 +131,36 @@ static unsigned int step_in_general(struct walk *walk, uint64_t offset)
 	}
 }
 
+/*
+ * In a function without a frame, the frame pointer is its caller's, and following it skips that.
+ * The function's own return address is then near the top, after a call to beyond the last frame's
+ * setup.
+ */
+static bool has_no_frame(const struct walk *walk, uint64_t offset, uint64_t setup_distance)
+{
+	const struct arch *arch = walk->arch;
+	const struct mapping *mapping = walk->mapping;
+	uint64_t sp = walk->registers.value[arch->sp_column];
+	uint64_t end = MIN(walk->registers.value[arch->fp_column],
+			   sp + (uint64_t)FRAMELESS_WORDS * arch->word_size);
+	uint64_t word;
+	uint64_t target;
+
+	for (uint64_t slot = sp; slot < end && stack_copy_read(walk->stack, slot, &word);
+	     slot += arch->word_size) {
+		if (!mapping_covers(mapping, word))
+			continue;
+
+		enum call_kind call = unwind_table_call_before(&mapping->module->table, arch,
+							       word - mapping->bias, &target);
+
+		if (call == CALL_DIRECT ? offset - target < setup_distance
+					: call == CALL_INDIRECT && slot == sp)
+			return true;
+	}
+	return false;
+}
+
 static unsigned int step_by_frame_pointer(struct walk *walk)
 {
 	const struct arch *arch = walk->arch;
@@ -197,6 +230,9 @@ static inline unsigned int step(struct walk *walk, union frame_rule rule, uint64
 	case RULE_GENERAL:
 		return step_in_general(walk, offset);
 	case RULE_FRAME_POINTER:
+		if (rule.cfa_offset && !is_return(walk) && !walk->arch->has_link_register &&
+		    has_no_frame(walk, offset, (uint64_t)rule.cfa_offset))
+			return STACK_END_NO_UNWIND_INFO;
 		return step_by_frame_pointer(walk);
 	case RULE_ROOT:
 	case RULE_PLANTED:

@@ -167,18 +167,20 @@ static uint64_t start_of_gap(struct unwind_table *table, uint64_t address)
 	return MIN(before.end, address);
 }
 
-static bool sets_up_frame_pointer(struct unwind_table *table, const struct arch *arch,
-				  uint64_t offset, uint64_t address)
+/* The nearest setup of a frame is taken for this function's, until the stack shows otherwise. */
+static union frame_rule frame_pointer_rule(struct unwind_table *table, const struct arch *arch,
+					   uint64_t offset, uint64_t address)
 {
 	size_t size = (size_t)MIN(MIN(address - start_of_gap(table, address), offset),
 				  FRAME_SETUP_SEARCH_SIZE);
 	AUTO_FREE uint8_t *code = memory_resize(NULL, size, 1);
+	const uint8_t *end = code + elf_file_read_offset(table->file, offset - size, code, size);
+	union frame_rule rule = frame_rule_of(RULE_NO_INFO);
 
-	size = elf_file_read_offset(table->file, offset - size, code, size);
-
-	const uint8_t *setup = memmem(code, size, arch->frame_setup, arch->frame_setup_size);
-
-	return setup != NULL;
+	for (const uint8_t *at = code;
+	     (at = memmem(at, (size_t)(end - at), arch->frame_setup, arch->frame_setup_size)); at++)
+		rule = (union frame_rule){ .kind = RULE_FRAME_POINTER, .cfa_offset = end - at };
+	return rule;
 }
 
 /* In the midst of setting up its frame, a function's frame pointer is still its caller's. */
@@ -214,9 +216,7 @@ static union frame_rule rule_without_table(struct unwind_table *table, const str
 	if (arch->read_frame &&
 	    arch->read_frame(table->file, address + is_return, is_return, &rule))
 		return rule;
-	return frame_rule_of(sets_up_frame_pointer(table, arch, offset, address)
-				     ? RULE_FRAME_POINTER
-				     : RULE_NO_INFO);
+	return frame_pointer_rule(table, arch, offset, address);
 }
 
 /* Where the code can't be read, as in a debug file, there may have been a call. */
@@ -231,6 +231,21 @@ static enum call_kind call_before(const struct unwind_table *table, const struct
 	enum call_kind kind = arch->call_before(code, address, target);
 
 	return kind != CALL_NONE || elf_file_is_unchanged(table->file) ? kind : CALL_INDIRECT;
+}
+
+enum call_kind unwind_table_call_before(const struct unwind_table *table, const struct arch *arch,
+					uint64_t offset, uint64_t *target_offset)
+{
+	uint64_t address;
+	uint64_t target = 0;
+
+	if (!elf_file_address_of(table->file, offset, &address))
+		return CALL_NONE;
+
+	enum call_kind kind = call_before(table, arch, address, &target);
+
+	*target_offset = offset + (target - address);
+	return kind;
 }
 
 static bool starts_function(struct unwind_table *table, uint64_t address)

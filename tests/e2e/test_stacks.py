@@ -134,6 +134,15 @@ class Shapes(StackCase):
             set(self.through(stacks, "hot")), {("no-unwind-info", ("[incomplete]", "hot"))}
         )
 
+    def test_without_tables_a_leaf_that_keeps_no_frame_does_not_skip_its_caller(self):
+        flags = ("-fno-asynchronous-unwind-tables", "-fno-omit-frame-pointer")
+        flags += ("-momit-leaf-frame-pointer",)
+        stacks = self.sample(workload("frameless_leaves.c", *flags, compiler="clang"))
+        self.assert_complete(stacks, "main", "outer", "middle")
+        for leaf in "called_directly", "called_by_pointer":
+            for _, stack in self.through(stacks, leaf):
+                self.assertIn(stack[-2], ("middle", "[incomplete]"))
+
     def test_debug_frame_alone_is_enough(self):
         stacks = self.shape("big_frame", "-fno-asynchronous-unwind-tables", "-g")
         self.assert_complete(stacks, "main", "big_frame", "hot")
