@@ -170,7 +170,7 @@ class Page(support.TestCase):
         self.assertEqual((self.top()["work"][0], self.top()["sleep"][0]), ("300 ms", "100 ms"))
 
     def test_a_diff_of_waits_states_no_peak_of_cpus(self):
-        trace = Trace().run("main", 9).wait("main", 5000)
+        trace = Trace().run("main", 9).run("main", 9, "other").wait("main", 5000)
         diff = ("--diff", trace.write(self.folder / "old.trc"))
         self.assertIn("peak ", self.show(trace, *diff).text("body"))
         self.assertNotIn("peak", self.show(trace, *diff, "--show", "off").text("body"))
