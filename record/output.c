@@ -171,12 +171,36 @@ static char *numbered(const char *path, unsigned int number)
 	return string_format("%.*s.%u%s", (int)(extension - path), path, number, extension);
 }
 
-static bool create_numbered(struct output *output, const char *plain_name, struct error *error)
+/* A command that cleans up may have removed the folder. It is then the new one, or the current. */
+static bool find_folder_again(struct output *output, struct error *error)
+{
+	struct stat status;
+
+	if (!fstat(output->folder_fd, &status) && status.st_nlink)
+		return true;
+
+	AUTO_FREE char *name = NULL;
+	char *bare = basename(output->path);
+
+	close(output->folder_fd);
+	output->folder_fd = trusted_path_resolve(output->path, &name, error);
+	if (output->folder_fd < 0) {
+		memmove(output->path, bare, strlen(bare) + 1);
+		output->folder_fd = trusted_path_resolve(output->path, &name, error);
+	}
+	if (output->folder_fd < 0)
+		return error_wrap(error, "cannot create %s", output->path);
+	free(output->name);
+	output->name = string_copy(name);
+	return true;
+}
+
+static bool create_numbered(struct output *output, struct error *error)
 {
 	AUTO_FREE char *plain_path = string_copy(output->path);
 
 	for (unsigned int number = 1;; number++) {
-		AUTO_FREE char *name = numbered(plain_name, number);
+		AUTO_FREE char *name = numbered(output->name, number);
 
 		free(output->path);
 		output->path = numbered(plain_path, number);
@@ -193,8 +217,9 @@ bool output_init_numbered(struct output *output, const struct output *main, stru
 	if (main->folder_fd < 0)
 		return error_set(error, "cannot write a numbered trace beside a pipe; use -o FILE");
 	output->must_sync = true;
+	output->name = string_copy(main->name);
 	output->folder_fd = fcntl(main->folder_fd, F_DUPFD_CLOEXEC, 0);
-	return create_numbered(output, main->name, error);
+	return find_folder_again(output, error) && create_numbered(output, error);
 }
 
 static bool take_real_name(struct output *output, struct error *error)
@@ -249,8 +274,8 @@ bool output_write(struct output *output, const void *bytes, size_t size, struct 
 		return write_patiently(output, bytes, size, error);
 	if (output->is_trial) {
 		output->is_trial = false;
-		close(output->fd);
-		if (!create_temporary(output, error))
+		close(memory_take_fd(&output->fd));
+		if (!find_folder_again(output, error) || !create_temporary(output, error))
 			return false;
 	}
 	if (!file_write_all(output->fd, bytes, size))
@@ -288,30 +313,21 @@ static bool was_deleted(const struct output *output)
 	struct stat own;
 	struct stat named;
 
-	return output->folder_fd >= 0 && output->name && !fstat(output->fd, &own) &&
-	       !own.st_nlink &&
+	return output->folder_fd >= 0 && !fstat(output->fd, &own) && !own.st_nlink &&
 	       (fstatat(output->folder_fd, output->name, &named, 0) || named.st_ino != own.st_ino);
 }
 
-/* A command that cleans its folder takes the trace with it, and may remove or remake the folder. */
 static bool write_again(struct output *output, struct error *error)
 {
 	disk_sync_wait(&output->sync);
 
 	AUTO_CLOSE int deleted = memory_take_fd(&output->fd);
-	AUTO_FREE char *name = NULL;
 	off_t offset = 0;
 	ssize_t copied;
 
 	remove_temporary(output);
-	close(output->folder_fd);
-	output->folder_fd = trusted_path_resolve(output->path, &name, error);
-	if (output->folder_fd < 0) {
-		memmove(output->path, basename(output->path), strlen(basename(output->path)) + 1);
-		output->folder_fd = trusted_path_resolve(output->path, &name, error);
-	}
-	if (output->folder_fd < 0 ||
-	    !(create(output, name, O_CREAT | O_EXCL) || create_numbered(output, name, error)))
+	if (!find_folder_again(output, error) ||
+	    !(create(output, output->name, O_CREAT | O_EXCL) || create_numbered(output, error)))
 		return false;
 	while ((copied = sendfile(output->fd, deleted, &offset, COPIED_AT_ONCE)) > 0)
 		continue;

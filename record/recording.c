@@ -16,6 +16,7 @@
 #define TICK_WITHOUT_SAMPLES_NS (250 * NS_PER_MS)
 /* A tick this near is taken at once, which saves waking for it. */
 #define TICK_SLACK_NS (20 * NS_PER_MS)
+#define PATIENCE_WITH_METERS_NS NS_PER_S
 #define MOST_READY 64
 #define TICKS_PER_REPORT 5
 #define LARGE_BATCH_SIZE (128 << 10)
@@ -119,6 +120,27 @@ static struct signal_requests wait_until(struct recording *recording, uint64_t d
 	return requests;
 }
 
+/* Returns the time up to which all samples have been taken. */
+static uint64_t drain(struct recording *recording)
+{
+	recording->collector->modules.pass++;
+	return recording->source ? recording->source->ops->drain(recording->source)
+				 : clock_now_ns();
+}
+
+/* A dump is to have everything up to its signal. The rings can't wait for a slow meter. */
+static void prepare_dump(struct recording *recording)
+{
+	uint64_t due_ns = clock_now_ns() + PATIENCE_WITH_METERS_NS;
+
+	meters_ask_for_readings(recording->meters);
+	usleep(SOURCE_VISIBILITY_DELAY_NS / NS_PER_US);
+	while (meters_owe_readings(recording->meters) && clock_now_ns() < due_ns) {
+		drain(recording);
+		usleep(US_PER_MS);
+	}
+}
+
 static void request_dump(struct recording *recording, uint64_t time_ns)
 {
 	struct collector *collector = recording->collector;
@@ -166,12 +188,10 @@ static void drain_until_stopped(struct recording *recording)
 
 		if (requests.stop || now >= end_ns)
 			return;
-		/* A dump is to have everything up to its signal. */
 		if (requests.dump)
-			usleep(SOURCE_VISIBILITY_DELAY_NS / NS_PER_US);
-		collector->modules.pass++;
+			prepare_dump(recording);
 
-		uint64_t time_ns = source ? source->ops->drain(source) : now;
+		uint64_t time_ns = drain(recording);
 
 		if (requests.dump)
 			request_dump(recording, time_ns);

@@ -28,11 +28,11 @@ void cadence_start(struct cadence *cadence, const char *meter, struct meter_cont
 	schedule(cadence);
 }
 
-bool cadence_advance(struct cadence *cadence, bool is_last)
+bool cadence_advance(struct cadence *cadence, bool is_forced)
 {
 	uint64_t now = clock_now_ns();
 
-	if (now < cadence->due_ns && !is_last)
+	if (now < cadence->due_ns && !is_forced)
 		return false;
 	cadence->from_ns = cadence->to_ns;
 	cadence->to_ns = now;

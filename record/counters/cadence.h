@@ -17,7 +17,7 @@ struct cadence {
 void cadence_start(struct cadence *cadence, const char *meter, struct meter_context *context);
 
 /* Whether readings are due. If so, the interval ends now. */
-bool cadence_advance(struct cadence *cadence, bool is_last);
+bool cadence_advance(struct cadence *cadence, bool is_forced);
 
 /*
  * Sends a reading of the interval, of which the caller gives the value and the state. `*slot`

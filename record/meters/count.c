@@ -221,13 +221,13 @@ static void start(void *meter, struct meter_context *context)
 	read_all(counting, NULL);
 }
 
-static uint64_t poll_meter(void *meter, struct meter_context *context, bool is_last)
+static uint64_t poll_meter(void *meter, struct meter_context *context, bool is_forced)
 {
 	struct counting *counting = meter;
 
 	if (counting->cgroups)
 		cgroup_counts_follow_changes(counting->cgroups);
-	if (cadence_advance(&counting->cadence, is_last))
+	if (cadence_advance(&counting->cadence, is_forced))
 		read_all(counting, &counting->cadence);
 	return counting->cadence.due_ns;
 }

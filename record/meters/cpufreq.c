@@ -104,7 +104,7 @@ static bool open_meter(void *meter, struct meter_context *context, struct error 
 	return true;
 }
 
-static uint64_t poll_meter(void *meter, struct meter_context *context, bool is_last)
+static uint64_t poll_meter(void *meter, struct meter_context *context, bool is_forced)
 {
 	struct cpufreq *cpufreq = meter;
 
@@ -146,17 +146,17 @@ static bool open_companion(void *meter, struct meter_context *context, struct er
 	return true;
 }
 
-static uint64_t poll_companion(void *meter, struct meter_context *context, bool is_last)
+static uint64_t poll_companion(void *meter, struct meter_context *context, bool is_forced)
 {
 	struct cpufreq *cpufreq = meter;
 	uint64_t now = clock_now_ns();
 
-	if (is_last || now >= cpufreq->reading_due_ns) {
+	if (is_forced || now >= cpufreq->reading_due_ns) {
 		throttling_poll(&cpufreq->throttling, &context->outbox,
 				cpufreq->reading_due_ns ? now : context->start_ns);
 		cpufreq->reading_due_ns = clock_after(now, context->settings->interval_ns);
 	}
-	if (is_last || now >= cpufreq->audit_due_ns) {
+	if (is_forced || now >= cpufreq->audit_due_ns) {
 		cpufreq_audit_poll(&cpufreq->audit, context);
 		cpufreq->audit_due_ns = cpufreq->audit.is_on ? now + AUDIT_INTERVAL_NS : FOREVER;
 	}

@@ -141,11 +141,11 @@ static void start(void *meter, struct meter_context *context)
 	read_all(iostat, NULL);
 }
 
-static uint64_t poll_meter(void *meter, struct meter_context *context, bool is_last)
+static uint64_t poll_meter(void *meter, struct meter_context *context, bool is_forced)
 {
 	struct iostat *iostat = meter;
 
-	if (cadence_advance(&iostat->cadence, is_last))
+	if (cadence_advance(&iostat->cadence, is_forced))
 		read_all(iostat, &iostat->cadence);
 	return iostat->cadence.due_ns;
 }

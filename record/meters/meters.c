@@ -1,6 +1,7 @@
 #include "record/meters/meters.h"
 
 #include <poll.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
@@ -21,6 +22,8 @@ struct meter {
 	struct meter_context context;
 	pthread_t thread;
 	int stop_fd;
+	int ask_fd; /* for a reading out of turn; -1 unless an option asked for the meter */
+	atomic_bool owes_reading;
 	bool is_open;
 	bool is_running;
 };
@@ -41,6 +44,7 @@ struct meters *meters_create(struct cli *cli)
 	meters->stop_fd = -1;
 	for_each_meter (meter, meters) {
 		meter->type = meter_types[meter - meters->all];
+		meter->ask_fd = -1;
 		meter->state =
 			meter->type->size ? memory_zeroed(1, meter->type->size) : meter[-1].state;
 		if (meter->type->options)
@@ -56,6 +60,7 @@ void meters_destroy(struct meters *meters)
 	for_each_meter (meter, meters) {
 		meter->type->close(meter->state);
 		outbox_deinit(&meter->context.outbox);
+		memory_close_at(&meter->ask_fd);
 	}
 	for_each_meter (meter, meters) {
 		if (meter->type->size)
@@ -108,6 +113,8 @@ bool meters_open(struct meters *meters, const struct meter_context *context, str
 		meter->context = *context;
 		meter->context.wake_fd = -1;
 		meter->stop_fd = meters->stop_fd;
+		if (meter->type->is_requested && context->settings->keep_last_ns)
+			meter->ask_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 		meter->is_open = meter->type->open(meter->state, &meter->context, error);
 		if (!meter->is_open)
 			return false;
@@ -118,7 +125,9 @@ bool meters_open(struct meters *meters, const struct meter_context *context, str
 /* False when the recording has ended. */
 static bool wait_until(const struct meter *meter, uint64_t due_ns)
 {
-	struct pollfd fds[] = { { meter->stop_fd, POLLIN }, { meter->context.wake_fd, POLLIN } };
+	struct pollfd fds[] = { { meter->stop_fd, POLLIN },
+				{ meter->context.wake_fd, POLLIN },
+				{ meter->ask_fd, POLLIN } };
 	struct timespec left = clock_timespec_of(due_ns - MIN(due_ns, clock_now_ns()));
 
 	ppoll(fds, ARRAY_SIZE(fds), due_ns == FOREVER ? NULL : &left, NULL);
@@ -130,9 +139,14 @@ static void *run(void *argument)
 	struct meter *meter = argument;
 
 	for (bool is_last = false;;) {
-		uint64_t due_ns = meter->type->poll(meter->state, &meter->context, is_last);
+		eventfd_t count;
+		bool is_asked = meter->ask_fd >= 0 && !eventfd_read(meter->ask_fd, &count);
+		uint64_t due_ns =
+			meter->type->poll(meter->state, &meter->context, is_last || is_asked);
 
 		outbox_send(&meter->context.outbox, clock_now_ns());
+		if (is_asked)
+			meter->owes_reading = false;
 		if (is_last)
 			return NULL;
 		is_last = !wait_until(meter, due_ns);
@@ -149,6 +163,24 @@ void meters_start(struct meters *meters, uint64_t start_ns)
 			meter->thread = thread_start(meter->type->name, run, meter);
 		meter->is_running = meter->is_open;
 	}
+}
+
+void meters_ask_for_readings(struct meters *meters)
+{
+	for_each_meter (meter, meters) {
+		meter->owes_reading = meter->ask_fd >= 0;
+		if (meter->owes_reading)
+			eventfd_write(meter->ask_fd, 1);
+	}
+}
+
+bool meters_owe_readings(const struct meters *meters)
+{
+	for_each_meter (meter, meters) {
+		if (meter->owes_reading)
+			return true;
+	}
+	return false;
 }
 
 void meters_stop(struct meters *meters)

@@ -23,5 +23,9 @@ bool meters_prepare(struct meters *meters, const struct settings *settings, bool
 bool meters_open(struct meters *meters, const struct meter_context *context, struct error *error);
 void meters_start(struct meters *meters, uint64_t start_ns);
 
+/* For a dump of --last: those that count end their interval now, on their own threads. */
+void meters_ask_for_readings(struct meters *meters);
+bool meters_owe_readings(const struct meters *meters);
+
 /* Takes the last readings. */
 void meters_stop(struct meters *meters);

@@ -324,11 +324,11 @@ static void start(void *meter, struct meter_context *context)
 	read_all(mon, NULL);
 }
 
-static uint64_t poll_meter(void *meter, struct meter_context *context, bool is_last)
+static uint64_t poll_meter(void *meter, struct meter_context *context, bool is_forced)
 {
 	struct mon *mon = meter;
 
-	if (cadence_advance(&mon->cadence, is_last))
+	if (cadence_advance(&mon->cadence, is_forced))
 		read_all(mon, &mon->cadence);
 	return mon->cadence.due_ns;
 }

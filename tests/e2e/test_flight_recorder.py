@@ -72,6 +72,22 @@ class FlightRecorder(obedient.TestCase):
             self.assertLessEqual(os.path.getsize(path), (16 << 10) + 40)
         self.assertIn("fault", leaves(self.trace))
 
+    def test_a_folder_that_was_made_anew_gets_the_dump_and_the_trace(self):
+        recorder = self.start_flight("--last", "1m")
+        self.order("spin 100")
+        self.folder.rmdir()
+        self.folder.mkdir()
+        self.dump(recorder)
+        self.stop(recorder)
+        for name in "run.1.trc", "run.trc":
+            self.assertIn("spin", leaves(self.folder / name))
+
+    def test_a_dump_has_the_counts_up_to_its_signal(self):
+        recorder = self.start_flight("--last", "1m", "--count=page-faults", "-i", "1h")
+        self.order("fault 5000")
+        (row,) = rows(self.dump(recorder), "--counters")
+        self.assertAlmostEqual(int(row["value"]), 5000, delta=50)
+
     def test_killed_it_leaves_the_folder_as_it_was(self):
         self.trace.write_text("earlier")
         recorder = self.start_flight("--last", "1s")
