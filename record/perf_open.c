@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -156,4 +157,11 @@ bool perf_explain_cgroup(const struct perf_event_attr *attr, struct error *error
 				 "kernels they do once a controller has been enabled: echo +cpu >"
 				 "/sys/fs/cgroup/cgroup.subtree_control");
 	return perf_explain(attr, -1, error);
+}
+
+bool perf_has_hung_up(int fd)
+{
+	struct pollfd state = { .fd = fd };
+
+	return poll(&state, 1, 0) > 0 && (state.revents & POLLHUP);
 }

@@ -9,6 +9,19 @@
 /* Sets the attribute's size; the descriptor closes on exec. -1 and errno on failure. */
 int perf_open(struct perf_event_attr *attr, int pid, int cpu, int group_fd, unsigned long flags);
 
+/* Of an event that counts nothing, and that anyone may open who may open any. */
+static inline struct perf_event_attr perf_idle_attr(void)
+{
+	return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+					 .config = PERF_COUNT_SW_DUMMY,
+					 .disabled = true,
+					 .exclude_kernel = true,
+					 .exclude_hv = true };
+}
+
+/* An event with a ring hangs up when its thread, and all that inherited from it, have exited. */
+bool perf_has_hung_up(int fd);
+
 struct perf_abilities {
 	bool sees_kernel;
 	bool has_build_ids;

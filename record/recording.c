@@ -7,6 +7,7 @@
 #include "common/descriptors.h"
 #include "common/log.h"
 #include "record/facts.h"
+#include "record/lineage.h"
 #include "record/signals.h"
 #include "record/sources/source.h"
 #include "record/status.h"
@@ -31,7 +32,8 @@ struct recording {
 	struct output output;
 	struct queue queue;
 	struct collector *collector;
-	struct source *source; /* NULL if only meters run */
+	struct source *source;  /* NULL if only meters run */
+	struct lineage lineage; /* of -p and -t, where there is no source to tell */
 	struct scribe *scribe;
 	int epoll_fd;
 	uint64_t start_ns;
@@ -75,7 +77,12 @@ static bool open_all(struct recording *recording, struct error *error)
 	if (settings->events.count &&
 	    !(recording->source = source_open(settings, recording->targets, collector, error)))
 		return false;
-	return watch_all(recording, error) && meters_open(recording->meters, &context, error);
+	if (!watch_all(recording, error) || !meters_open(recording->meters, &context, error))
+		return false;
+	if (!recording->source && (recording->targets->kind == TARGET_PROCESSES ||
+				   recording->targets->kind == TARGET_THREADS))
+		lineage_init(&recording->lineage, recording->targets);
+	return true;
 }
 
 static bool start(struct recording *recording, struct error *error)
@@ -172,7 +179,9 @@ static bool tick(struct recording *recording, uint64_t time_ns)
 	if (scribe_state(recording->scribe) != SCRIBE_WRITING ||
 	    command_has_exited(recording->command))
 		return false;
-	return source ? !source->ops->has_ended(source) : !targets_have_exited(recording->targets);
+	if (source)
+		return !source->ops->has_ended(source);
+	return !lineage_has_ended(&recording->lineage) || !targets_have_exited(recording->targets);
 }
 
 static void drain_until_stopped(struct recording *recording)
@@ -232,6 +241,7 @@ static void recording_deinit(struct recording *recording)
 	meters_stop(recording->meters);
 	if (recording->source)
 		recording->source->ops->destroy(recording->source);
+	lineage_deinit(&recording->lineage);
 	collector_destroy(recording->collector);
 	queue_deinit(&recording->queue);
 	output_deinit(&recording->output);

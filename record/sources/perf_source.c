@@ -1,6 +1,5 @@
 #include "record/sources/perf_source.h"
 
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
@@ -131,7 +130,6 @@ static uint64_t drain(struct source *source)
 	return cut_ns;
 }
 
-/* An event hangs up when its thread, and all that inherited from it, have exited. */
 static bool has_ended(struct source *source)
 {
 	struct perf_source *perf = (struct perf_source *)source;
@@ -140,10 +138,8 @@ static bool has_ended(struct source *source)
 		return targets_have_exited(perf->targets);
 	for (; perf->hung_up_count < perf->events.all.count; perf->hung_up_count++) {
 		const struct opened_event *event = &perf->events.all.items[perf->hung_up_count];
-		struct pollfd state = { .fd = event->fd };
 
-		if (event->ring == RING_SAMPLES &&
-		    (poll(&state, 1, 0) <= 0 || !(state.revents & POLLHUP)))
+		if (event->ring == RING_SAMPLES && !perf_has_hung_up(event->fd))
 			return false;
 	}
 	return true;

@@ -192,6 +192,14 @@ class Live(counting.TestCase):
         piped = rep("-", "--counters", input=trace.read_bytes(), text=False).stdout.decode()
         self.assertEqual(piped, rep(trace, "--counters").stdout)
 
+    def test_counting_goes_on_while_the_child_of_a_named_process_does(self):
+        script = 'read line; (sleep 0.6; exec "$0" 100 100 100) & exit'
+        target = self.start("sh", "-c", script, workload("phases.c"))
+        recorder = self.start_recording("--count=task-clock", "-p", target.pid)
+        target.stdin.close()
+        self.finish(recorder)
+        self.assertGreater(sum(counts(self.trace).values()), 290)
+
     def follow(self):
         recorder = self.start_recording("--count=task-clock", "-i", "100ms", "--", "cat")
         options = "--follow", "--counters", "--format=csv"
