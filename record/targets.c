@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "common/file.h"
 #include "common/log.h"
 #include "common/map.h"
 #include "common/parse.h"
@@ -109,6 +110,13 @@ static bool add_processes_of(struct targets *targets, const u32_vector *ids, con
 	return true;
 }
 
+static bool was_started_as(uint32_t pid, const char *name)
+{
+	AUTO_FREE char *command = file_read_text("/proc/%" PRIu32 "/cmdline", pid);
+
+	return command && !strcmp(basename(command), name);
+}
+
 static bool is_named(uint32_t pid, const char *name)
 {
 	AUTO_FREE char *link = string_format("/proc/%" PRIu32 "/exe", pid);
@@ -124,10 +132,10 @@ static bool is_named(uint32_t pid, const char *name)
 
 	if (!strcmp(stat.comm, name) || !strcmp(program, name))
 		return true;
-	/* The kernel keeps only the start of a name. That decides if the program has another. */
+	/* The kernel keeps only the start of a name. That decides if nothing shows the rest. */
 	return strlen(stat.comm) == KERNEL_COMM_LENGTH &&
 	       !strncmp(stat.comm, name, KERNEL_COMM_LENGTH) &&
-	       strncmp(stat.comm, program, KERNEL_COMM_LENGTH) != 0;
+	       (strncmp(stat.comm, program, KERNEL_COMM_LENGTH) != 0 || was_started_as(pid, name));
 }
 
 static bool add_named(struct targets *targets, const char *name, uint32_t command_pid,

@@ -279,9 +279,9 @@ void tasks_take_exit_record(struct task_table *tasks, struct task *task, uint64_
 		if (!tasks->has_events_of_tasks)
 			return;
 		if (!tasks->has_lost_privileged) {
-			log_error("warning: %s is not recorded: the kernel hides a program that is "
-				  "setuid, setgid or unreadable, and its children; -a or -c sees "
-				  "them",
+			log_error("warning: %s is not recorded: unless it died while starting, it "
+				  "is setuid, setgid or unreadable, and only -a or -c sees such a "
+				  "program and its children",
 				  task->comm);
 			outbox_fact(tasks->outbox, "hidden_program", "%s", task->comm);
 		}

@@ -5,9 +5,12 @@
 
 #include "common/clock.h"
 #include "common/interrupt.h"
+#include "common/log.h"
 #include "report/views/view.h"
 
 #define PAUSE_NS (50 * NS_PER_MS)
+/* rec writes a block every second, even when nothing happens. */
+#define SILENCE_NS (5 * NS_PER_S)
 #define CLEAR_SCREEN "\033[H\033[J"
 
 /* A heading, the columns' names, notes and the cursor. */
@@ -38,6 +41,9 @@ bool live_wait_for_more(void *context)
 
 	refresh(report);
 	nanosleep(&pause, NULL);
+	if (++report->live.pause_count == SILENCE_NS / PAUSE_NS)
+		log_error(
+			"the trace has stopped growing, so rec may have been killed; Ctrl-C ends");
 	return !interrupt_has_come() && !report->output.write_errno && !report->live.is_piped;
 }
 
@@ -45,6 +51,7 @@ bool live_wait_for_more(void *context)
 void live_note_block(struct report *report)
 {
 	report->live.has_news = true;
+	report->live.pause_count = 0;
 	if (report->live.is_piped)
 		refresh(report);
 }

@@ -46,7 +46,8 @@ struct report {
 		bool is_piped;
 		bool has_news;
 		bool has_frame;
-	} live;                 /* for live.c */
+		uint64_t pause_count; /* since the latest block */
+	} live;                       /* for live.c */
 	uint32_t event;         /* the one that views add up; NO_EVENT until it has been seen */
 	uint64_t selected_rows; /* samples, readings and usages that passed the filters */
 	bool has_rescaled;      /* merged recordings had different rates */

@@ -213,6 +213,11 @@ class Live(counting.TestCase):
         self.assertEqual(self.finish(reader), "")
         self.assertEqual(shown, rep(self.trace, "--counters", "--interval", "--format=csv").stdout)
 
+    def test_follow_says_when_a_trace_has_stopped_growing(self):
+        recorder, reader, _ = self.follow()
+        recorder.kill()
+        self.assertIn("stopped growing", reader.stderr.readline())
+
     def test_follow_ends_at_ctrl_c(self):
         recorder, reader, _ = self.follow()
         reader.send_signal(signal.SIGINT)

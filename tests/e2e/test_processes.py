@@ -144,11 +144,17 @@ class Lifecycles(ProcessCase):
         start = f"service{self.folder.name[-8:]}"
         targets = {}
         for name in f"{start}-api", f"{start}-worker":
-            program = shutil.copy(workload("lifecycles.c"), self.folder / name)
-            targets[name] = self.start(program, "waits_then_works")
+            program = shutil.copy(workload("lifecycles.c"), self.folder / f"{name}-1.2")
+            (self.folder / name).symlink_to(program)
+            targets[name] = self.start(self.folder / name, "waits_then_works")
             targets[name].stdout.readline()
             os.unlink(program)
-        for name, found in (f"{start}-api", [targets[f"{start}-api"]]), (start, targets.values()):
+        api = targets[f"{start}-api"]
+        for name, found in (
+            (f"{start}-api", [api]),
+            (f"{start}-api-1.2", [api]),
+            (start, targets.values()),
+        ):
             self.record("-p", name, "-d", "10ms")
             recorded = {int(row["pid"]) for row in rows(self.trace, "--threads")}
             self.assertEqual(recorded, {target.pid for target in found})
