@@ -31,14 +31,6 @@ struct check {
 	const void *argument;
 };
 
-static const struct perf_event_attr idle_event = {
-	.type = PERF_TYPE_SOFTWARE,
-	.config = PERF_COUNT_SW_DUMMY,
-	.disabled = true,
-	.exclude_kernel = true,
-	.exclude_hv = true,
-};
-
 /* `tid` is 0 for ourselves, or -1 for a whole CPU. The event is never enabled. */
 static bool can_open(struct perf_event_attr attr, int tid, struct error *error)
 {
@@ -50,12 +42,12 @@ static bool can_open(struct perf_event_attr attr, int tid, struct error *error)
 static bool samples_own_tasks(const struct settings *settings, const void *unused,
 			      struct error *error)
 {
-	return can_open(idle_event, 0, error);
+	return can_open(perf_idle_attr(), 0, error);
 }
 
 static bool samples_kernel(const struct settings *settings, const void *unused, struct error *error)
 {
-	struct perf_event_attr attr = idle_event;
+	struct perf_event_attr attr = perf_idle_attr();
 
 	attr.exclude_kernel = false;
 	return can_open(attr, 0, error);
@@ -63,14 +55,14 @@ static bool samples_kernel(const struct settings *settings, const void *unused, 
 
 static bool samples_cpus(const struct settings *settings, const void *unused, struct error *error)
 {
-	return can_open(idle_event, -1, error);
+	return can_open(perf_idle_attr(), -1, error);
 }
 
 static bool samples_cgroups(const struct settings *settings, const void *unused,
 			    struct error *error)
 {
 	CLEANUP(cgroup_tree_deinit) struct cgroup_tree tree = { 0 };
-	struct perf_event_attr attr = idle_event;
+	struct perf_event_attr attr = perf_idle_attr();
 
 	if (!can_open(attr, -1, error) || !cgroup_tree_find(&tree, error))
 		return false;
@@ -98,7 +90,7 @@ static bool copies_stacks(const struct settings *settings, const void *unused, s
 	if (!arch_native())
 		return error_set(error,
 				 "this build cannot unwind this architecture; use --stacks fp");
-	return can_open(idle_event, 0, error) &&
+	return can_open(perf_idle_attr(), 0, error) &&
 	       cpus_read(SYSFS_DEFAULT, "present", &cpus, error) &&
 	       perf_rings_init(&rings, &cpus, &cpus, 0, perf_plan_sample_size(settings), 0,
 			       error) &&
@@ -121,7 +113,7 @@ static bool names_kernel(const struct settings *settings, const void *unused, st
 static bool samples_event(const struct settings *settings, const void *name, struct error *error)
 {
 	CLEANUP(event_list_deinit) event_list events = { 0 };
-	struct perf_event_attr attr = idle_event;
+	struct perf_event_attr attr = perf_idle_attr();
 
 	if (!event_list_parse(&events, name, settings->sysfs, error))
 		return false;
@@ -185,7 +177,8 @@ static bool counts_pcie(const struct settings *settings, const void *unused, str
 {
 	CLEANUP(pcie_port_list_deinit) pcie_port_list ports = { 0 };
 
-	return pcie_ports_find(settings->sysfs, &ports, error) && can_open(idle_event, -1, error);
+	return pcie_ports_find(settings->sysfs, &ports, error) &&
+	       can_open(perf_idle_attr(), -1, error);
 }
 
 static const struct check checks[] = {

@@ -41,7 +41,9 @@ bool live_wait_for_more(void *context)
 
 	refresh(report);
 	nanosleep(&pause, NULL);
-	if (++report->live.pause_count == SILENCE_NS / PAUSE_NS)
+	/* Blocks outside --time pass unseen. */
+	if (++report->live.pause_count == SILENCE_NS / PAUSE_NS &&
+	    !filter_has_time(&report->query->filter))
 		log_error(
 			"the trace has stopped growing, so rec may have been killed; Ctrl-C ends");
 	return !interrupt_has_come() && !report->output.write_errno && !report->live.is_piped;

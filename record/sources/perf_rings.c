@@ -64,18 +64,12 @@ static uint32_t wake_size(size_t size, uint64_t bytes_per_ms)
 static enum attempt map_ring(struct owned_ring *owned, uint32_t cpu, size_t size,
 			     uint64_t bytes_per_ms, struct error *error)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.disabled = true,
-		.exclude_kernel = true,
-		.exclude_hv = true,
-		.watermark = true,
-		.wakeup_watermark = wake_size(size, bytes_per_ms),
-		.use_clockid = true,
-		.clockid = CLOCK_MONOTONIC,
-	};
+	struct perf_event_attr attr = perf_idle_attr();
 
+	attr.watermark = true;
+	attr.wakeup_watermark = wake_size(size, bytes_per_ms);
+	attr.use_clockid = true;
+	attr.clockid = CLOCK_MONOTONIC;
 	owned->fd = perf_open(&attr, 0, (int)cpu, -1, 0);
 	if (owned->fd < 0) {
 		perf_explain(&attr, 0, error);
