@@ -131,36 +131,6 @@ static unsigned int step_in_general(struct walk *walk, uint64_t offset)
 	}
 }
 
-/*
- * In a function without a frame, the frame pointer is its caller's, and following it skips that.
- * The function's own return address is then near the top, after a call to beyond the last frame's
- * setup.
- */
-static bool has_no_frame(const struct walk *walk, uint64_t offset, uint64_t setup_distance)
-{
-	const struct arch *arch = walk->arch;
-	const struct mapping *mapping = walk->mapping;
-	uint64_t sp = walk->registers.value[arch->sp_column];
-	uint64_t end = MIN(walk->registers.value[arch->fp_column],
-			   sp + (uint64_t)FRAMELESS_WORDS * arch->word_size);
-	uint64_t word;
-	uint64_t target;
-
-	for (uint64_t slot = sp; slot < end && stack_copy_read(walk->stack, slot, &word);
-	     slot += arch->word_size) {
-		if (!mapping_covers(mapping, word))
-			continue;
-
-		enum call_kind call = unwind_table_call_before(&mapping->module->table, arch,
-							       word - mapping->bias, &target);
-
-		if (call == CALL_DIRECT ? offset - target < setup_distance
-					: call == CALL_INDIRECT && slot == sp)
-			return true;
-	}
-	return false;
-}
-
 static unsigned int step_by_frame_pointer(struct walk *walk)
 {
 	const struct arch *arch = walk->arch;
@@ -179,6 +149,35 @@ static unsigned int step_by_frame_pointer(struct walk *walk)
 
 	walk->sp_is_a_minimum = arch->has_link_register;
 	return GO_ON;
+}
+
+/*
+ * In a leaf without a frame, the frame pointer is its caller's, and following it skips that. A
+ * return address near the top shows such a leaf if its call led to beyond the last frame's setup.
+ * Only at the very top can it be trusted not to be left over from an earlier call.
+ */
+static unsigned int step_from_leaf(struct walk *walk, uint64_t offset, uint64_t setup_distance)
+{
+	const struct mapping *mapping = walk->mapping;
+	const uint64_t word = walk->arch->word_size;
+	struct small_step step = small_step_of(walk);
+	uint64_t end = MIN(step.fp, step.sp + FRAMELESS_WORDS * word);
+	uint64_t target;
+
+	for (uint64_t slot = step.sp; slot < end && stack_copy_read(walk->stack, slot, &step.pc);
+	     slot += word) {
+		if (!mapping_covers(mapping, step.pc) ||
+		    !unwind_table_call_target(&mapping->module->table, walk->arch,
+					      step.pc - mapping->bias, &target) ||
+		    offset - target >= setup_distance)
+			continue;
+		if (slot != step.sp)
+			return STACK_END_NO_UNWIND_INFO;
+		step.sp += word;
+		take_step(walk, step);
+		return GO_ON;
+	}
+	return step_by_frame_pointer(walk);
 }
 
 /* A function that saved the frame pointer has pointed it at that slot, which gives its frame. */
@@ -230,9 +229,8 @@ static inline unsigned int step(struct walk *walk, union frame_rule rule, uint64
 	case RULE_GENERAL:
 		return step_in_general(walk, offset);
 	case RULE_FRAME_POINTER:
-		if (rule.cfa_offset && !is_return(walk) && !walk->arch->has_link_register &&
-		    has_no_frame(walk, offset, (uint64_t)rule.cfa_offset))
-			return STACK_END_NO_UNWIND_INFO;
+		if (rule.cfa_offset && !is_return(walk) && !walk->arch->has_link_register)
+			return step_from_leaf(walk, offset, (uint64_t)rule.cfa_offset);
 		return step_by_frame_pointer(walk);
 	case RULE_ROOT:
 	case RULE_PLANTED:

@@ -233,19 +233,16 @@ static enum call_kind call_before(const struct unwind_table *table, const struct
 	return kind != CALL_NONE || elf_file_is_unchanged(table->file) ? kind : CALL_INDIRECT;
 }
 
-enum call_kind unwind_table_call_before(const struct unwind_table *table, const struct arch *arch,
-					uint64_t offset, uint64_t *target_offset)
+bool unwind_table_call_target(const struct unwind_table *table, const struct arch *arch,
+			      uint64_t offset, uint64_t *target)
 {
 	uint64_t address;
-	uint64_t target = 0;
 
-	if (!elf_file_address_of(table->file, offset, &address))
-		return CALL_NONE;
-
-	enum call_kind kind = call_before(table, arch, address, &target);
-
-	*target_offset = offset + (target - address);
-	return kind;
+	if (!elf_file_address_of(table->file, offset, &address) ||
+	    call_before(table, arch, address, target) != CALL_DIRECT)
+		return false;
+	*target += offset - address;
+	return true;
 }
 
 static bool starts_function(struct unwind_table *table, uint64_t address)

@@ -66,6 +66,7 @@ static inline union frame_rule unwind_table_rule(struct unwind_table *table,
 /* The full row that covers a file offset, to be freed; or NULL. */
 Dwarf_Frame *unwind_table_frame(struct unwind_table *table, uint64_t offset);
 
-/* The call that would return to a file offset. Only a direct one has a target. */
-enum call_kind unwind_table_call_before(const struct unwind_table *table, const struct arch *arch,
-					uint64_t offset, uint64_t *target_offset);
+/* Where the direct call leads that would return to `offset`, if there is one. Both are in the file.
+ */
+bool unwind_table_call_target(const struct unwind_table *table, const struct arch *arch,
+			      uint64_t offset, uint64_t *target);

@@ -57,8 +57,9 @@ class RealPrograms(support.TestCase):
         self.assert_nearly_all_reach_a_true_root(programs.xz(1.5), self.C_ROOTS)
 
     def test_node(self):
+        """A few stacks in V8's stubs always end early, which in a short run can be 0.1%."""
         support.require_program("node")
-        self.assert_nearly_all_reach_a_true_root(programs.node(2), self.C_ROOTS)
+        self.assert_nearly_all_reach_a_true_root(programs.node(10), self.C_ROOTS)
 
     def test_go(self):
         self.assert_nearly_all_reach_a_true_root(

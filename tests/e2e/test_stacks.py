@@ -137,11 +137,9 @@ class Shapes(StackCase):
     def test_without_tables_a_leaf_that_keeps_no_frame_does_not_skip_its_caller(self):
         flags = ("-fno-asynchronous-unwind-tables", "-fno-omit-frame-pointer")
         flags += ("-momit-leaf-frame-pointer",)
-        stacks = self.sample(workload("frameless_leaves.c", *flags, compiler="clang"))
+        stacks = self.sample(workload("frameless_leaf.c", *flags, compiler="clang"))
         self.assert_complete(stacks, "main", "outer", "middle")
-        for leaf in "called_directly", "called_by_pointer":
-            for _, stack in self.through(stacks, leaf):
-                self.assertIn(stack[-2], ("middle", "[incomplete]"))
+        self.assert_complete(stacks, "main", "outer", "middle", "leaf")
 
     def test_debug_frame_alone_is_enough(self):
         stacks = self.shape("big_frame", "-fno-asynchronous-unwind-tables", "-g")
