@@ -122,7 +122,8 @@ void findings_collect(struct evidence *evidence, const struct report *report,
 		vector_push(findings, string_format("%" PRIu64
 						    " samples were lost, so the shares may be off.",
 						    totals->gaps[TRACE_GAP_LOST_SAMPLES]));
-	if (report->event != NO_EVENT)
+	/* Merged traces may be of machines whose CPUs have the same numbers and other clocks. */
+	if (report->event != NO_EVENT && report->model.recording_count == 1)
 		find_slow_clock(evidence, &report->model,
 				report->model.events.items[report->event].period_ns, findings);
 	find_starved_thread(report, findings);

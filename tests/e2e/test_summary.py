@@ -46,6 +46,12 @@ class Summary(support.TestCase):
             trace.run("main", 1, "sleepy", mhz=600).pass_time(20_000)
         self.assertEqual(self.findings(trace), [])
 
+    def test_a_slower_machine_in_a_merge_is_not_called_throttled(self):
+        slow = on_cpu_rated(1800).run("main", 200, mhz=1800).write(self.folder / "slow.trc")
+        text = self.summary(on_cpu_rated(3000).run("main", 200, mhz=3000), slow)
+        self.assertIn("1800 to 3000", text)
+        self.assertNotIn("well below", text)
+
     def test_without_a_rated_clock_the_highest_seen_stands_in(self):
         trace = Trace().run("main", 20, mhz=3000).run("main", 180, mhz=1000)
         self.assertIn("highest clock seen, 3000 MHz", self.findings(trace)[0])
