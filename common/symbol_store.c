@@ -19,7 +19,7 @@ static bool add_file(struct symbol_store *store, const char *path)
 
 	struct stored_file stored = {
 		.path = string_copy(path),
-		.worth[STORE_CODE] = 2 * has(file, ".text") + has(file, ".debug_frame"),
+		.worth[STORE_CODE] = has(file, ".text") ? 1 + has(file, ".debug_frame") : 0,
 		.worth[STORE_NAMES] = 4 * has(file, ".symtab") + 2 * has(file, ".debug_info") +
 				      has(file, ".text"),
 	};
@@ -104,6 +104,9 @@ struct elf_file *symbol_store_open(struct symbol_store *store, const char *build
 	const struct stored_file *namesake = NULL;
 
 	vector_for_each (file, &store->files) {
+		/* A separate debug file has no code, and has lost where that was in the binary. */
+		if (need == STORE_CODE && !file->worth[STORE_CODE])
+			continue;
 		if (has_same_name(file, path))
 			namesake = file;
 		if ((*build_id ? !strcmp(file->build_id, build_id) : namesake == file) &&

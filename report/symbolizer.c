@@ -1,6 +1,7 @@
 #include "report/symbolizer.h"
 
 #include "common/debug_file.h"
+#include "common/log.h"
 #include "common/symbols.h"
 #include "report/debuginfod.h"
 
@@ -115,9 +116,14 @@ static struct module_sources *sources_of(struct symbolizer *symbolizer, const st
 	if (sources->file && (module->flags & TRACE_MODULE_KERNEL))
 		sources->base =
 			vmlinux_text_start(sources->file, module->flags & TRACE_MODULE_FROM_TEXT);
-	if (sources->file && (module->flags & TRACE_MODULE_FILE_OFFSETS))
-		sources->code = symbol_store_open(&symbolizer->store, module->build_id,
-						  module->path, STORE_CODE);
+	if (!sources->file || !(module->flags & TRACE_MODULE_FILE_OFFSETS))
+		return sources;
+	sources->code =
+		symbol_store_open(&symbolizer->store, module->build_id, module->path, STORE_CODE);
+	if (!sources->code)
+		log_error("warning: rec could not read %s, so its debug file is not enough; give "
+			  "the binary to --symbols too, stripped or not",
+			  module->path);
 	return sources;
 }
 

@@ -1,6 +1,7 @@
 #include "record/import/binaries.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -54,6 +55,9 @@ static bool is_of_later_build(struct binaries *binaries, const char *path, const
 {
 	struct stat status;
 
+	/* `perf inject --jit` writes these, always after their samples. */
+	if (!fnmatch("*/jitted-*-*.so", path, 0))
+		return false;
 	if (!*build_id || *path != '/' || !is_from_this_machine(binaries) || stat(path, &status) ||
 	    clock_ns_of(status.st_mtim) > binaries->file->written_ns ||
 	    clock_ns_of(status.st_mtim) <= recorded_by_ns(binaries))

@@ -244,6 +244,34 @@ class Forms(PerfCase):
         busy = {row["function"].partition("+")[0] for row in top if int(row["self"]) > 5}
         self.assertEqual(busy, {"program", "paint"})
 
+    def test_a_debug_file_alone_adds_names_and_takes_no_stacks_away(self):
+        program, debug = self.folder / "program", self.folder / "program.debug"
+        run("objcopy", "--only-keep-debug", workload("stack_shapes.c"), debug)
+        run("strip", "-o", program, workload("stack_shapes.c"))
+        self.perf_record(*self.DWARF, "--", program, "big_frame")
+        self.convert("--symbols", debug)
+        self.assert_nested_stack()
+        moved = program.rename(self.folder / "moved")
+        self.assertIn("give the binary", rep(self.convert(), "--symbols", debug).stderr)
+        top = rows(self.trace, "--top", "--symbols", debug, "--symbols", moved)
+        self.assertEqual(top[0]["function"], "hot")
+
+    def test_a_file_of_perf_inject_is_used_though_it_is_newer_than_its_samples(self):
+        program = shutil.copy(workload("stack_shapes.c"), self.folder / "jitted-100-1.so")
+        self.perf_record(*self.DWARF, "--", program, "big_frame")
+        os.utime(program)
+        os.utime(self.data)
+        self.convert()
+        self.assert_nested_stack()
+
+    def test_the_advice_for_a_recording_in_several_files_works(self):
+        self.perf_record("--threads", *self.DWARF, "--", workload("stack_shapes.c"), "big_frame")
+        advice = rec("--import", self.data, "-o", self.trace, status=1).stderr
+        self.assertIn("perf inject -i FOLDER -o - | rec --import -", advice)
+        joined = run("perf", "inject", "-i", self.data, "-o", "-", env=self.environment, text=False)
+        rec("--import", "-", "-o", self.trace, input=joined.stdout, text=False)
+        self.assert_nested_stack()
+
     def start_import(self):
         """From a pipe, which has been given a recording and stays open."""
         data = run(workload("many_samples.c"), 100000, 1, 1000, text=False).stdout
