@@ -172,43 +172,47 @@ static char *numbered(const char *path, unsigned int number)
 }
 
 /* A command that cleans up may have removed the folder. It is then the new one, or the current. */
-static bool find_folder_again(struct output *output, struct error *error)
+static bool find_folder_again(struct output *output)
 {
-	struct stat status;
-
-	if (!fstat(output->folder_fd, &status) && status.st_nlink)
-		return true;
-
 	AUTO_FREE char *name = NULL;
 	char *bare = basename(output->path);
+	struct error ignored;
 
 	close(output->folder_fd);
-	output->folder_fd = trusted_path_resolve(output->path, &name, error);
+	output->folder_fd = trusted_path_resolve(output->path, &name, &ignored);
 	if (output->folder_fd < 0) {
 		memmove(output->path, bare, strlen(bare) + 1);
-		output->folder_fd = trusted_path_resolve(output->path, &name, error);
+		output->folder_fd = trusted_path_resolve(output->path, &name, &ignored);
 	}
 	if (output->folder_fd < 0)
-		return error_wrap(error, "cannot create %s", output->path);
+		return false;
 	free(output->name);
 	output->name = string_copy(name);
 	return true;
 }
 
-static bool create_numbered(struct output *output, struct error *error)
+static bool create_numbered(struct output *output)
 {
-	AUTO_FREE char *plain_path = string_copy(output->path);
-
 	for (unsigned int number = 1;; number++) {
 		AUTO_FREE char *name = numbered(output->name, number);
 
-		free(output->path);
-		output->path = numbered(plain_path, number);
-		if (create(output, name, O_CREAT | O_EXCL))
+		if (create(output, name, O_CREAT | O_EXCL)) {
+			AUTO_FREE char *plain_path = output->path;
+
+			output->path = numbered(plain_path, number);
 			return true;
+		}
 		if (errno != EEXIST)
-			return failed(output, "create", error);
+			return false;
 	}
+}
+
+/* What has the name by now is not ours to replace. */
+static bool create_again(struct output *output, struct error *error)
+{
+	return (find_folder_again(output) && (create(output, output->name, O_CREAT | O_EXCL) ||
+					      (errno == EEXIST && create_numbered(output)))) ||
+	       failed(output, "create", error);
 }
 
 bool output_init_numbered(struct output *output, const struct output *main, struct error *error)
@@ -219,7 +223,9 @@ bool output_init_numbered(struct output *output, const struct output *main, stru
 	output->must_sync = true;
 	output->name = string_copy(main->name);
 	output->folder_fd = fcntl(main->folder_fd, F_DUPFD_CLOEXEC, 0);
-	return find_folder_again(output, error) && create_numbered(output, error);
+	return create_numbered(output) ||
+	       (errno == ENOENT && find_folder_again(output) && create_numbered(output)) ||
+	       failed(output, "create", error);
 }
 
 static bool take_real_name(struct output *output, struct error *error)
@@ -275,7 +281,8 @@ bool output_write(struct output *output, const void *bytes, size_t size, struct 
 	if (output->is_trial) {
 		output->is_trial = false;
 		close(memory_take_fd(&output->fd));
-		if (!find_folder_again(output, error) || !create_temporary(output, error))
+		if (!create_temporary(output, error) &&
+		    (errno != ENOENT || !create_again(output, error)))
 			return false;
 	}
 	if (!file_write_all(output->fd, bytes, size))
@@ -326,8 +333,7 @@ static bool write_again(struct output *output, struct error *error)
 	ssize_t copied;
 
 	remove_temporary(output);
-	if (!find_folder_again(output, error) ||
-	    !(create(output, output->name, O_CREAT | O_EXCL) || create_numbered(output, error)))
+	if (!create_again(output, error))
 		return false;
 	while ((copied = sendfile(output->fd, deleted, &offset, COPIED_AT_ONCE)) > 0)
 		continue;

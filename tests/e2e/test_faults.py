@@ -228,9 +228,12 @@ class NoRoom(obedient.TestCase):
 
 
 class NameTaken(support.TestCase):
+    def setUp(self):
+        super().setUp()
+        support.require_recording()
+
     def record_in_out(self, afterwards, status=0):
         """Returns what rec said."""
-        support.require_recording()
         (self.folder / "out").mkdir(exist_ok=True)
         command = ("sh", "-c", f'"$0" nested; {afterwards}', workload("stack_shapes.c"))
         return rec("-o", "out/run.trc", *command, cwd=self.folder, status=status).stderr
@@ -251,6 +254,14 @@ class NameTaken(support.TestCase):
             self.assert_whole(path)
             (self.folder / path).unlink()
         self.assertEqual((self.folder / "out/run.trc").read_text(), "other\n")
+
+    def test_in_place_of_a_removed_folder_the_current_one_keeps_its_files(self):
+        (self.folder / "out").mkdir()
+        self.trace.write_text("other")
+        command = ("sh", "-c", '"$0" nested; rm -r out', workload("stack_shapes.c"))
+        rec("--last", "1m", "-o", "out/run.trc", *command, cwd=self.folder)
+        self.assert_whole("run.1.trc")
+        self.assertEqual(self.trace.read_text(), "other")
 
     def test_a_name_that_is_refused_once_the_command_runs_does_not_lose_the_trace(self):
         (self.folder / "out/run.trc.old").mkdir(parents=True)
