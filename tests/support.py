@@ -8,6 +8,7 @@ import io
 import os
 import resource
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -168,6 +169,8 @@ class TestCase(unittest.TestCase):
 
     @staticmethod
     def _end(process):
+        if process.poll() in (-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS):
+            raise WrongExit(f"{process.args} crashed with signal {-process.returncode}")
         process.kill()
         if process.stdin:
             with contextlib.suppress(BrokenPipeError):

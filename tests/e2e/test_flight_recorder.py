@@ -6,6 +6,7 @@ import signal
 import time
 
 import obedient
+import support
 from support import folded, info, rows
 
 EVERY_FAULT = ("-e", "page-faults", "--period", 1, "--stacks", "fp")
@@ -22,7 +23,8 @@ class FlightRecorder(obedient.TestCase):
     def dump(self, recorder):
         recorder.send_signal(signal.SIGUSR1)
         while "wrote" not in (line := recorder.stderr.readline()):
-            self.assertTrue(line, "rec has exited")
+            if not line:
+                raise support.WrongExit(f"rec has exited with {recorder.wait()}")
         return line.split()[-1]
 
     def assert_whole(self, path):

@@ -22,6 +22,7 @@ class Case(support.TestCase):
 ONCE = "self.assertGreater(len(tries), 1)"
 ALWAYS = "self.fail()"
 CRASH = "support.run('sh', '-c', 'kill -SEGV $$')"
+UNSEEN_CRASH = "self.start('sh', '-c', 'kill -SEGV $$').wait(); self.fail()"
 TIMED = {"mark": "@support.compares_times", "move": ""}
 MOVED = {"mark": "", "move": "moves.append(1)"}
 QUIET = {"mark": "", "move": ""}
@@ -47,3 +48,4 @@ class Retries(support.TestCase):
     def test_a_crash_is_final_whatever_else_happened(self):
         for circumstances in TIMED, MOVED:
             self.assertEqual(self.outcome(CRASH, circumstances), (1, 1))
+            self.assertEqual(self.outcome(UNSEEN_CRASH, circumstances), (1, 1))

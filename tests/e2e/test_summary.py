@@ -96,6 +96,7 @@ class Summary(support.TestCase):
             (row,) = rows(trace.write(self.trace), "--threads", *options)
             self.assertEqual((row["comm"], row["samples"]), shown)
 
+    @support.compares_times
     def test_the_quality_of_stacks_is_that_of_those_chosen(self):
         self.record(workload("stack_shapes.c"), "too_deep")
         self.assertIn("are truncated", rep(self.trace).stdout)
