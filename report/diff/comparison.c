@@ -21,9 +21,11 @@ void compared_side_add(void *state, struct report *report, const struct sample *
 		bool is_wait = event_is_wait(&report->model.events.items[sample->event]);
 		double weight = (double)sample->weight;
 		double step = is_wait ? MIN(weight, WAIT_RESOLUTION_US) : weight;
+		struct amount amount = { weight, weight * step };
 
-		amount_add(&side->amounts.items[sample->stack],
-			   (struct amount){ weight, weight * step });
+		amount_add(&side->amounts.items[sample->stack], amount);
+		if (!is_wait)
+			amount_add(&side->sampled, amount);
 	}
 }
 
@@ -108,18 +110,17 @@ static void add_side(struct comparison *comparison, enum side side,
 	}
 }
 
-static double coarseness_of(const struct change *total)
+static double coarseness_of(struct amount base, struct amount new)
 {
-	const struct amount *sides = total->sides;
-
-	return (sides[SIDE_NEW].variance / sides[SIDE_NEW].value) /
-	       (sides[SIDE_BASE].variance / sides[SIDE_BASE].value);
+	return base.value > 0 && new.value > 0
+		       ? (new.variance / new.value) / (base.variance / base.value)
+		       : 1;
 }
 
-static void judge(struct change *change, const struct change *total, double limit)
+static void judge(struct change *change, double coarseness, double limit)
 {
-	change->is_significant = noise_is_exceeded(
-		change->sides[SIDE_BASE], change->sides[SIDE_NEW], coarseness_of(total), limit);
+	change->is_significant = noise_is_exceeded(change->sides[SIDE_BASE],
+						   change->sides[SIDE_NEW], coarseness, limit);
 }
 
 bool comparison_make(struct comparison *comparison, struct report *report,
@@ -136,7 +137,9 @@ bool comparison_make(struct comparison *comparison, struct report *report,
 	vector_extend(&comparison->stacks, comparison->matching.joint.stacks.all.count);
 	add_side(comparison, SIDE_BASE, &comparison->base, comparison->base_scale);
 	add_side(comparison, SIDE_NEW, new, 1);
-	judge(&comparison->total, &comparison->total, noise_limit(1));
+	comparison->coarseness = coarseness_of(
+		amount_scaled(comparison->base.sampled, comparison->base_scale), new->sampled);
+	judge(&comparison->total, comparison->coarseness, noise_limit(1));
 	return true;
 }
 
@@ -183,13 +186,14 @@ void comparison_list(const struct comparison *comparison, bool by_function, chan
 	double limit = noise_limit(changes->count);
 
 	vector_for_each (change, changes)
-		judge(change, &comparison->total, limit);
+		judge(change, comparison->coarseness, limit);
 	vector_sort(changes, compare_changes);
 }
 
 /* No function's share moved, and the change is not just that of one that has most of the time. */
-static bool is_throughout(const struct change *total, const change_vector *functions)
+static bool is_throughout(const struct comparison *comparison, const change_vector *functions)
 {
+	const struct change *total = &comparison->total;
 	double base = total->sides[SIDE_BASE].value;
 	double growth = total->sides[SIDE_NEW].value / base;
 	double limit = noise_limit(functions->count);
@@ -200,7 +204,7 @@ static bool is_throughout(const struct change *total, const change_vector *funct
 		struct amount expected = amount_scaled(function->sides[SIDE_BASE], growth);
 
 		if (noise_is_exceeded(expected, function->sides[SIDE_NEW],
-				      coarseness_of(total) / growth, limit))
+				      comparison->coarseness / growth, limit))
 			return false;
 	}
 
@@ -215,7 +219,7 @@ static char *describe_functions(const struct comparison *comparison)
 	size_t count = 0;
 
 	comparison_list(comparison, true, &functions);
-	if (comparison->total.is_significant && is_throughout(&comparison->total, &functions))
+	if (comparison->total.is_significant && is_throughout(comparison, &functions))
 		return string_copy(
 			"The change is throughout: no function's share moved beyond noise.");
 	vector_for_each (function, &functions)

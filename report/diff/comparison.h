@@ -10,6 +10,7 @@
 struct compared_side {
 	struct tally stacks;           /* by the query's grouping */
 	VECTOR(struct amount) amounts; /* by stack, in the trace's own weights */
+	struct amount sampled;         /* all but the waits */
 };
 
 /* For `add_samples` and `deinit` of a view whose state is a side. */
@@ -32,6 +33,7 @@ struct comparison {
 	struct compared_side base;
 	struct matching matching;
 	double base_scale; /* from the base's weights to the new trace's */
+	double coarseness; /* how many of the base's samples one of the new trace's stands for */
 	struct change total;
 	change_vector stacks; /* the own weight of each joint stack, by id */
 };

@@ -162,6 +162,13 @@ class Diff(support.TestCase):
         first = rows(*self.pair(old, new), "--show", "wall")[0]
         self.assertEqual((marked([first]), first["delta_ms"]), ({"sleep"}, "500.0"))
 
+    def test_many_short_waits_elsewhere_do_not_hide_a_change(self):
+        old = Trace().wait("main;disk", 200_000)
+        for _ in range(100_000):
+            old.wait("main;lock", 20)
+        changes = rows(*self.pair(old, Trace().wait("main;disk", 100_000)), "--show", "off")
+        self.assertEqual(marked(changes), {"disk", "lock"})
+
     def test_counters_are_compared(self):
         old = Trace().pass_time(1000).count("cycles", 10**6).count("instructions", 10**6)
         new = Trace().pass_time(1000).count("instructions", 1010000).count("cycles", 1500000)
