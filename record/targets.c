@@ -1,5 +1,6 @@
 #include "record/targets.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -286,7 +287,7 @@ bool targets_have_exited(const struct targets *targets)
 	vector_for_each (id, ids) {
 		uint32_t tid = targets->kind == TARGET_THREADS ? *id : procfs_live_thread(*id);
 
-		if (procfs_read_stat(tid, tid, &stat) && stat.state != 'Z')
+		if (procfs_read_stat(tid, tid, &stat) ? stat.state != 'Z' : errno == EMFILE)
 			return false;
 	}
 	vector_for_each (cgroup, &targets->cgroups) {

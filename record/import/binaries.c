@@ -9,6 +9,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/log.h"
 #include "record/import/perf_clock.h"
 #include "record/stacks/kernel_names.h"
 #include "record/trusted_path.h"
@@ -67,6 +68,11 @@ static bool is_of_later_build(struct binaries *binaries, const char *path, const
 	bool is_listed = file && !strcmp(file->build_id, build_id);
 
 	elf_file_destroy(file);
+	if (is_listed && !binaries->has_met_later_build)
+		log_note("%s was written while perf ran, so it gives no names to what ran before; "
+			 "perf record --buildid-mmap tells builds apart",
+			 path);
+	binaries->has_met_later_build |= is_listed;
 	return is_listed;
 }
 

@@ -17,6 +17,7 @@ struct binaries {
 	uint64_t own_ns; /* one moment, on the recording's clock and on the wall's; read when needed
 			  */
 	uint64_t wall_ns;
+	bool has_met_later_build;
 };
 
 void binaries_init(struct binaries *binaries, struct perf_file *file, struct decoder *decoder,
