@@ -61,6 +61,7 @@ struct arch {
 	/* The instructions by which a function sets up its frame pointer. */
 	const char *frame_setup;
 	uint8_t frame_setup_size;
+	const char *frame_move; /* its second half, where calls push the return address; or NULL */
 
 	/*
 	 * Finds the next stub in a PLT whose bytes from `*address` on are `code`, and moves both

@@ -187,6 +187,7 @@ const struct arch arch_x86_64 = {
 	.call_before = call_before,
 	.frame_setup = "\x55\x48\x89\xe5", /* push %rbp; mov %rsp,%rbp */
 	.frame_setup_size = 4,
+	.frame_move = "\x48\x89\xe5",
 	.next_plt_stub = next_plt_stub,
 	.plt_frame = plt_frame,
 	.read_frame = x86_64_frame_rule,

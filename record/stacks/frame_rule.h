@@ -12,8 +12,7 @@ enum rule_kind {
 		       */
 	RULE_ROOT,    /* there is no caller */
 	RULE_PLANTED, /* a root that is returned to without having called, as by makecontext */
-	RULE_FRAME_POINTER, /* no table, but a frame was set up `cfa_offset` bytes before; 0 in JIT
-			       code */
+	RULE_FRAME_POINTER, /* no table; any `cfa_offset` is how far back a frame was set up */
 	RULE_OTHER_STACK,   /* the caller is on a stack that was not copied */
 	RULE_AFTER_CLONE,   /* a root in the new thread, whose register 0 is 0; else RULE_FROM_SP */
 	RULE_NO_INFO,

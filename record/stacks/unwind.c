@@ -229,7 +229,7 @@ static inline unsigned int step(struct walk *walk, union frame_rule rule, uint64
 	case RULE_GENERAL:
 		return step_in_general(walk, offset);
 	case RULE_FRAME_POINTER:
-		if (rule.cfa_offset && !is_return(walk) && !walk->arch->has_link_register)
+		if (rule.cfa_offset && !is_return(walk))
 			return step_from_leaf(walk, offset, (uint64_t)rule.cfa_offset);
 		return step_by_frame_pointer(walk);
 	case RULE_ROOT:

@@ -175,11 +175,14 @@ static union frame_rule frame_pointer_rule(struct unwind_table *table, const str
 				  FRAME_SETUP_SEARCH_SIZE);
 	AUTO_FREE uint8_t *code = memory_resize(NULL, size, 1);
 	const uint8_t *end = code + elf_file_read_offset(table->file, offset - size, code, size);
-	union frame_rule rule = frame_rule_of(RULE_NO_INFO);
+	const uint8_t *at =
+		memmem(code, (size_t)(end - code), arch->frame_setup, arch->frame_setup_size);
+	union frame_rule rule = frame_rule_of(at ? RULE_FRAME_POINTER : RULE_NO_INFO);
 
-	for (const uint8_t *at = code;
-	     (at = memmem(at, (size_t)(end - at), arch->frame_setup, arch->frame_setup_size)); at++)
-		rule = (union frame_rule){ .kind = RULE_FRAME_POINTER, .cfa_offset = end - at };
+	/* A compiler may put other instructions between the push and the move. */
+	while (at && arch->frame_move &&
+	       (at = memmem(at, (size_t)(end - at), arch->frame_move, strlen(arch->frame_move))))
+		rule.cfa_offset = end - at++;
 	return rule;
 }
 

@@ -1,5 +1,6 @@
 """Stacks of awkward shapes, from every linker. Expected stacks follow from the source."""
 
+import platform
 import subprocess
 from collections import Counter
 
@@ -140,6 +141,14 @@ class Shapes(StackCase):
         stacks = self.sample(workload("frameless_leaf.c", *flags, compiler="clang"))
         self.assert_complete(stacks, "main", "outer", "middle")
         self.assert_complete(stacks, "main", "outer", "middle", "leaf")
+
+    def test_without_tables_a_return_address_in_a_frames_locals_is_no_caller(self):
+        if platform.machine() != "x86_64":
+            support.skip_as_expected("the workload is in x86-64 assembly")
+        flags = ("-fno-asynchronous-unwind-tables", "-fno-omit-frame-pointer")
+        stacks = self.through(self.sample(workload("stale_return.c", *flags)), "count_down")
+        self.assertEqual(stacks.most_common(1)[0][0][1][-2:], ("main", "count_down"))
+        self.assertFalse(any("other" in stack for _, stack in stacks))
 
     def test_debug_frame_alone_is_enough(self):
         stacks = self.shape("big_frame", "-fno-asynchronous-unwind-tables", "-g")
