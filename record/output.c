@@ -200,6 +200,8 @@ static bool create_numbered(struct output *output)
 			AUTO_FREE char *plain_path = output->path;
 
 			output->path = numbered(plain_path, number);
+			free(output->name);
+			output->name = string_copy(name);
 			return true;
 		}
 		if (errno != EEXIST)

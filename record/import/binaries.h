@@ -14,8 +14,8 @@ struct binaries {
 	struct perf_file *file;
 	struct decoder *decoder;
 	struct symbol_store *store;
-	uint64_t own_ns; /* one moment, on the recording's clock and on the wall's; read when needed
-			  */
+	/* One moment on the recording's clock and on the wall's, read when first needed. */
+	uint64_t own_ns;
 	uint64_t wall_ns;
 	bool has_met_later_build;
 };

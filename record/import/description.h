@@ -8,9 +8,9 @@
 #include "format/trace.h"
 #include "record/import/embedded_names.h"
 
-#define IMPORT_NO_FOLDERS                                                                         \
-	"perf record --threads writes a folder; join it first: perf inject -i FOLDER -o - | rec " \
-	"--import -"
+#define IMPORT_NO_FOLDERS                                        \
+	"perf record --threads writes a folder; join it first: " \
+	"perf inject -i FOLDER -o - | rec --import -"
 
 struct described_event {
 	struct perf_event_attr attr; /* cut or padded to the size that we know */

@@ -45,8 +45,7 @@ struct meter_type {
 	/* The recording begins; a launched command is let go after this. May be NULL. */
 	void (*start)(void *meter, struct meter_context *context);
 
-	/* Called at the start and when due, and forced at a dump and the end. Returns when it is
-	 * next due. */
+	/* Called at the start and when due; forced at a dump and the end. Returns when next due. */
 	uint64_t (*poll)(void *meter, struct meter_context *context, bool is_forced);
 
 	/* Called whether or not `open` was, or succeeded. */

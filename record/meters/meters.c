@@ -22,7 +22,7 @@ struct meter {
 	struct meter_context context;
 	pthread_t thread;
 	int stop_fd;
-	int ask_fd; /* for a reading out of turn; -1 unless an option asked for the meter */
+	int ask_fd; /* for a reading out of turn; -1 unless it counts, under --last */
 	atomic_bool owes_reading;
 	bool is_open;
 	bool is_running;

@@ -66,7 +66,6 @@ static inline union frame_rule unwind_table_rule(struct unwind_table *table,
 /* The full row that covers a file offset, to be freed; or NULL. */
 Dwarf_Frame *unwind_table_frame(struct unwind_table *table, uint64_t offset);
 
-/* Where the direct call leads that would return to `offset`, if there is one. Both are in the file.
- */
+/* The file offset that a direct call leads to, if one would return to `offset`. */
 bool unwind_table_call_target(const struct unwind_table *table, const struct arch *arch,
 			      uint64_t offset, uint64_t *target);
