@@ -183,6 +183,7 @@ class Iostat(GuestCase):
             for number, rate in enumerate(list(row.values())[1:-1], 1):
                 self.assert_near(rate, weights[row["port"]] * number, 0.1, row)
 
+    @support.compares_times
     def test_hisilicon_ports_have_their_rates_even_when_multiplexed(self):
         with self.load(intel=False):
             listing = self.guest.output("rec --iostat=list").split()

@@ -5,6 +5,7 @@ import unittest
 from typing import NamedTuple
 
 import guests
+import support
 
 CPUFREQ = "/sys/devices/system/cpu/cpufreq"
 WORDS_PER_MEGABYTE = 2**20 / 4
@@ -108,6 +109,7 @@ class PciePmuTest(unittest.TestCase):
             pci_class = self.guest.get(f"/sys/bus/pci/devices/0000:{port}/class")
             self.assertEqual(pci_class, b"0x060400\n")
 
+    @support.compares_times
     def test_two_hisilicon_ports_multiplex(self):
         groups = [
             group(f"hisi_pcie0_core1/{flux},port={mask}/" for flux in HISILICON_FLUXES)
@@ -129,6 +131,7 @@ class PciePmuTest(unittest.TestCase):
         counts = self.count("-C 0 -e uncore_iio_0/config=0x700F000000483/", icelake=True)
         self.assert_rates(counts, [5])
 
+    @support.compares_times
     def test_three_inbound_events_share_two_intel_counters(self):
         counts = self.count("-C 0" + " -e uncore_iio_0/config=0x70F000000483/" * 3)
         self.assertAlmostEqual(sum(count.running_share for count in counts), 2, delta=0.1)
